@@ -1,0 +1,20 @@
+"""Names for the arrays that pass between the layers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int32]
+Floats = NDArray[np.float32]
+Offsets = NDArray[np.int64]
+Times = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Parts = NDArray[np.uint8]
+Array = NDArray[Any]
+
+UNKNOWN = -1
+"""The index of an id that a model has not seen."""
+
+TRAIN, VALIDATION, TEST = range(3)
+"""The values of a `Parts` array."""

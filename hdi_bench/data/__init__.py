@@ -1,0 +1,1 @@
+"""Ratings: reading, writing, the catalogue and synthetic data."""

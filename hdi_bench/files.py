@@ -1,0 +1,41 @@
+"""Writing a file so that a reader sees all of it or none of it."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from hdi_bench.errors import HdiBenchError, InputError
+
+_BAD_DESTINATION = (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Yield a binary file that replaces `path` once it is whole. Missing folders are made."""
+    try:
+        if path.exists() and not path.is_file():  # a pipe or device must not be replaced
+            with path.open("wb") as stream:
+                yield stream
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            with partial.open("wb") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        kind = InputError if isinstance(error, _BAD_DESTINATION) else HdiBenchError
+        raise kind(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_write(path) as stream:
+        stream.write(text.encode())

@@ -1,0 +1,36 @@
+"""The cores and memory at hand."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from hdi_bench.errors import InputError
+
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def core_count(jobs: int | None = None) -> int:
+    """How many cores to use: `jobs`, at most those that this process may run on."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, found {jobs}.")
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(jobs or allowed or 1, allowed or 1)
+
+
+def free_memory() -> int:
+    """Bytes that can still be allocated, within a container's limit if there is one."""
+    free = int(psutil.virtual_memory().available)
+    with suppress(OSError, ValueError):
+        limit = int((_CGROUP / "memory.max").read_text())
+        free = min(free, limit - psutil.Process().memory_info().rss)
+    return free
+
+
+def require_memory(needed: int, purpose: str) -> None:
+    free = free_memory()
+    if needed > free:
+        raise InputError(
+            f"{purpose} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free."
+        )

@@ -1,0 +1,1 @@
+"""Predictors, update rules, controllers, the training loop and trained models."""

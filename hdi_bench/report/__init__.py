@@ -1,0 +1,1 @@
+"""Records become summaries, significance, tables, figures and verdicts on the papers' claims."""
