@@ -1,5 +1,6 @@
 """A sparse rating matrix in one canonical order."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,6 +9,23 @@ import numpy as np
 
 from hdi_bench.arrays import Array, Floats, Indices, Offsets, Times
 from hdi_bench.data.ids import Ids
+from hdi_bench.errors import InputError
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a source was understood."""
+
+    form: str = "made in memory"
+    columns: str = ""
+    skipped: str = ""
+    """The lines above the data that were left out."""
+    bad_rows: int = 0
+    first_bad_row: str = ""
+    repeated_pairs: int = 0
+    """Rows that a later rating of the same pair replaced."""
+    time_problem: str = ""
+    """Why a time column could not be read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +46,7 @@ class Ratings:
     declared_scale: tuple[float, float] | None = None
     name: str = "ratings"
     synthetic: bool = False
+    reading: Reading = Reading()
 
     def __len__(self) -> int:
         return len(self.values)
@@ -60,6 +79,27 @@ class Ratings:
         np.add.at(counts, self.items, 1)
         return counts
 
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the ids, pairs, values and declared scale."""
+        scale = np.array(self.declared_scale or (), np.float64)
+        ids = [ids.to_arrays() for ids in (self.user_ids, self.item_ids)]
+        spellings = [arrays[key] for arrays in ids for key in ("text", "starts")]
+        return _digest(*spellings, self.users, self.items, self.values, scale)
+
+    @cached_property
+    def times_digest(self) -> str | None:
+        return None if self.times is None else _digest(self.times)
+
+    def require_times(self, purpose: str) -> Times:
+        """The times, or an error that says why `purpose` ("A split by time") cannot have them."""
+        if self.times is None:
+            cause = self.reading.time_problem or (
+                f"{self.name} has none. If a column holds them, name it with the `time` option."
+            )
+            raise InputError(f"{purpose} needs the time of each rating, but {cause}")
+        return self.times
+
     def select(self, rows: Array) -> Self:
         """The ratings under a mask, or at rising positions, with the same ids and indices."""
         return replace(
@@ -69,3 +109,10 @@ class Ratings:
             values=self.values[rows],
             times=None if self.times is None else self.times[rows],
         )
+
+
+def _digest(*arrays: Array) -> str:
+    state = hashlib.sha256(repr([len(array) for array in arrays]).encode())
+    for array in arrays:
+        state.update(np.ascontiguousarray(array).data)
+    return state.hexdigest()
