@@ -77,7 +77,7 @@ def canonical_order(text: pa.Array) -> pa.Array:
 
 @dataclass(frozen=True, eq=False)
 class Ids:
-    """Distinct ids, whose positions are the indices. An id is its text: 196 is "196", not "0196"."""
+    """Distinct ids, each at its index. An id is its text: 196 is "196", not "0196"."""
 
     text: pa.Array
     integer: bool = False
@@ -131,8 +131,8 @@ class Ids:
         """Undo `to_arrays`. Arrays that it cannot have made are an `InputError`."""
         try:
             characters, starts, integer = (arrays[key] for key in ("text", "starts", "integer"))
-            kinds = [(array.dtype, array.ndim) for array in (characters, starts, integer)]
-            if kinds != [(np.uint8, 1), (np.int64, 1), (np.bool_, 1)]:
+            kinds = [(array.dtype.name, array.ndim) for array in (characters, starts, integer)]
+            if kinds != [("uint8", 1), ("int64", 1), ("bool", 1)]:
                 raise ValueError("an array has the wrong type")
             if starts[0] != 0 or starts[-1] != len(characters):
                 raise ValueError("the text has the wrong length")

@@ -4,7 +4,6 @@ Long arrays are worked on in place, a slice at a time, so that no temporary is a
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +11,10 @@ import pyarrow.compute as pc
 
 from hdi_bench.arrays import Array, Indices
 from hdi_bench.data import arrow
-from hdi_bench.data.ids import Ids, canonical_order, plain_integers
+from hdi_bench.data.ids import canonical_order, plain_integers
 
 _SLICE = 2**16
+_TEXT_BATCH = 2**20
 _SMALL_ID = 2**24
 """Integer ids below this are indexed through a table, without hashing."""
 
@@ -27,83 +27,92 @@ class Growing:
     """An array that is appended to. The system moves its pages, so growth copies nothing."""
 
     def __init__(self, dtype: type) -> None:
-        self._array: Array = np.empty(0, dtype)
+        self.array: Array = np.empty(0, dtype)
 
     def __len__(self) -> int:
-        return len(self._array)
+        return len(self.array)
 
     def append(self, values: Array) -> None:
-        start = len(self._array)
-        self._array.resize(start + len(values), refcheck=False)
-        self._array[start:] = values
+        start = len(self.array)
+        self.array.resize(start + len(values), refcheck=False)
+        self.array[start:] = values
 
     def release(self) -> Array:
         """Hand over the array, keeping no reference to it."""
-        array, self._array = self._array, np.empty(0, self._array.dtype)
+        array, self.array = self.array, np.empty(0, self.array.dtype)
         return array
 
 
-@dataclass(frozen=True)
-class Coded:
-    """A block's ids: small integers as they are, or else positions in a dictionary."""
-
-    codes: Array
-    dictionary: pa.Array | None
-    integer: bool
-
-    @classmethod
-    def of(cls, column: pa.Array) -> "Coded":
-        integer = not arrow.is_text(column)
-        numbers = plain_integers(column)
-        if numbers is not None and numbers.max() < _SMALL_ID:
-            return cls(numbers.astype(np.int32), None, integer)
-        encoded = pc.dictionary_encode(column)
-        dictionary = encoded.dictionary.cast(pa.large_string())
-        return cls(arrow.to_numpy(encoded.indices), dictionary, integer)
+def compact(column: pa.Array) -> Array | pa.Array:
+    """A block of ids as small integers where they all are such, or else as text."""
+    numbers = plain_integers(column)
+    if numbers is not None and numbers.max() < _SMALL_ID:
+        return numbers.astype(np.int32)
+    return column.cast(pa.large_string())
 
 
 class IdColumn:
-    """Collects blocks of ids, then gives each row its id's index in canonical order."""
+    """Collects `compact` blocks of ids, then gives each row its id's index in canonical order.
+
+    Rows hold the ids themselves up to the first block of text, and positions in a dictionary after.
+    """
 
     def __init__(self) -> None:
         self._codes = Growing(np.int32)
-        self._blocks: list[tuple[slice, pa.Array | None]] = []
-        self._integer = True
+        self._dictionary: pa.Array | None = None
+        self._waiting: list[pa.Array] = []
+        self._waiting_rows = 0
 
-    def append(self, block: Coded) -> None:
-        start = len(self._codes)
-        self._codes.append(block.codes)
-        self._blocks.append((slice(start, len(self._codes)), block.dictionary))
-        self._integer &= block.integer
+    def append(self, block: Array | pa.Array) -> None:
+        if isinstance(block, np.ndarray):
+            if self._dictionary is None:
+                self._codes.append(block)
+                return
+            block = arrow.to_arrow(block).cast(pa.large_string())
+        if self._dictionary is None:
+            self._dictionary = self._rank_numbers()
+        self._waiting.append(block)
+        self._waiting_rows += len(block)
+        # Each batch hashes the dictionary again, so it must be several times as long.
+        if self._waiting_rows > max(_TEXT_BATCH, 6 * len(self._dictionary)):
+            self._encode_waiting()
 
-    def finish(self) -> tuple[Indices, Ids]:
-        codes = self._codes.release()
-        blocks, self._blocks = self._blocks, []
-        numbered = [codes[rows] for rows, dictionary in blocks if dictionary is None]
-        seen = np.zeros(max((block.max() + 1 for block in numbered), default=0), np.bool_)
-        for block in numbered:
-            seen[block] = True
+    def finish(self) -> tuple[Indices, pa.Array]:
+        if self._dictionary is None:
+            text = self._rank_numbers()
+            return self._codes.release(), text
+        self._encode_waiting()
+        order = canonical_order(self._dictionary)
+        ranks = np.empty(len(order), np.int32)
+        ranks[arrow.to_numpy(order)] = np.arange(len(order))
+        self._recode(ranks)
+        return self._codes.release(), self._dictionary.take(order)
+
+    def _rank_numbers(self) -> pa.Array:
+        """Replace the integer ids by their ranks, and return the distinct ones as text."""
+        codes = self._codes.array
+        seen = np.zeros(codes.max(initial=0) + 1, np.bool_)
+        for rows in slices(len(codes)):
+            seen[codes[rows].astype(np.intp)] = True
         numbers = np.flatnonzero(seen)
-        texts = [arrow.to_arrow(numbers).cast(pa.large_string())]
-        texts += [dictionary for _, dictionary in blocks if dictionary is not None]
-        text, indices = _merge(texts) if len(texts) > 1 else (texts[0], [np.arange(len(numbers))])
-        by_number = np.zeros(len(seen), np.int32)
-        by_number[numbers] = indices[0]
-        by_position = iter(indices[1:])
-        for rows, dictionary in blocks:
-            codes[rows] = (by_number if dictionary is None else next(by_position)).take(codes[rows])
-        return codes, Ids(text, self._integer)
+        ranks = np.zeros(len(seen), np.int32)
+        ranks[numbers] = np.arange(len(numbers))
+        self._recode(ranks)
+        return arrow.to_arrow(numbers).cast(pa.large_string())
 
+    def _recode(self, table: Indices) -> None:
+        codes = self._codes.array
+        for rows in slices(len(codes)):
+            table.take(codes[rows].astype(np.intp), out=codes[rows], mode="clip")
 
-def _merge(dictionaries: list[pa.Array]) -> tuple[pa.Array, list[Array]]:
-    """All the ids in canonical order, and where each dictionary's entries are among them."""
-    encoded = pc.dictionary_encode(pa.chunked_array(dictionaries))
-    distinct = encoded.chunks[-1].dictionary
-    order = canonical_order(distinct)
-    ranks = np.empty(len(order), np.int32)
-    ranks[arrow.to_numpy(order)] = np.arange(len(order))
-    indices = np.concatenate([ranks.take(arrow.to_numpy(c.indices)) for c in encoded.chunks])
-    return distinct.take(order), np.split(indices, np.cumsum([len(d) for d in dictionaries[:-1]]))
+    def _encode_waiting(self) -> None:
+        if self._waiting:
+            chunks = pc.dictionary_encode(
+                pa.chunked_array([self._dictionary, *self._waiting])
+            ).chunks
+            for chunk in chunks[-len(self._waiting) :]:
+                self._codes.append(arrow.to_numpy(chunk.indices))
+            self._dictionary, self._waiting, self._waiting_rows = chunks[-1].dictionary, [], 0
 
 
 def sort_pairs(users: Indices, items: Indices, n_users: int, n_items: int) -> Array | None:
@@ -142,13 +151,15 @@ def reorder(column: Array, order: Array) -> Array:
 
 def repeated_rows(users: Indices, items: Indices) -> tuple[Array, Array]:
     """The rows of sorted pairs that occur more than once, and a number for the pair of each."""
-    again = np.flatnonzero((items[1:] == items[:-1]) & (users[1:] == users[:-1]))
-    rows = np.union1d(again, again + 1) if len(again) else again
-    return rows, np.cumsum(~np.isin(rows - 1, again))
+    again = np.flatnonzero(items[1:] == items[:-1])
+    again = again[users[again] == users[again + 1]] + 1
+    firsts = np.flatnonzero(np.diff(again, prepend=-1) > 1)
+    rows = np.insert(again, firsts, again[firsts] - 1)
+    return rows, np.cumsum(np.insert(np.zeros(len(again), np.bool_), firsts, True))
 
 
 def superseded(rows: Array, pairs: Array, times: Array | None) -> Array:
     """Of repeated rows, all but each pair's latest, or else its last."""
     if times is not None:
         rows = rows[np.lexsort((times[rows], pairs))]
-    return rows[:-1][pairs[1:] == pairs[:-1]]
+    return rows[np.flatnonzero(pairs[1:] == pairs[:-1])]

@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from hdi_bench.arrays import Array, Floats, Indices, Offsets, Times
 from hdi_bench.data.ids import Ids
+from hdi_bench.data.options import option
 from hdi_bench.errors import InputError
 
 
@@ -93,12 +95,7 @@ class Ratings:
 
     def require_times(self, purpose: str) -> Times:
         """The times, or an error that says why `purpose` ("A split by time") cannot have them."""
-        if self.times is None:
-            cause = self.reading.time_problem or (
-                f"{self.name} has none. If a column holds them, name it with the `time` option."
-            )
-            raise InputError(f"{purpose} needs the time of each rating, but {cause}")
-        return self.times
+        return _require_times(self, purpose)
 
     def select(self, rows: Array) -> Self:
         """The ratings under a mask, or at rising positions, with the same ids and indices."""
@@ -109,6 +106,32 @@ class Ratings:
             values=self.values[rows],
             times=None if self.times is None else self.times[rows],
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """User-item pairs to predict, in the order and with the repeats of their source."""
+
+    users: pa.Array
+    items: pa.Array
+    times: Times | None = None
+    name: str = "pairs"
+    reading: Reading = Reading()
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def require_times(self, purpose: str) -> Times:
+        return _require_times(self, purpose)
+
+
+def _require_times(data: Ratings | Pairs, purpose: str) -> Times:
+    if data.times is None:
+        cause = data.reading.time_problem or (
+            f"{data.name} has none. If a column holds them, name it with {option('time')}."
+        )
+        raise InputError(f"{purpose} needs the time of each rating, but {cause}")
+    return data.times
 
 
 def _digest(*arrays: Array) -> str:

@@ -1,0 +1,78 @@
+"""`hdi-bench data`: list, fetch, import and describe datasets."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hdi_bench.cli.reading import with_reading_options
+
+if TYPE_CHECKING:
+    from hdi_bench.data.options import ReadOptions
+
+app = typer.Typer(help="List, fetch, import and describe datasets.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_datasets() -> None:
+    """Show the catalogue, and which datasets are on disk."""
+    from tabulate import tabulate
+
+    from hdi_bench.data.catalogue import CATALOGUE, SYNTHETIC, SYNTHETIC_SHAPE
+    from hdi_bench.data.folders import data_folders, stored_file
+
+    users, items, ratings = SYNTHETIC_SHAPE
+    rows = [[SYNTHETIC, f"{ratings:,}", f"{users:,}", f"{items:,}", "1 to 5", "built in"]]
+    for entry in CATALOGUE.values():
+        counts = [f"{n:,}" if n else "" for n in (entry.ratings, entry.users, entry.items)]
+        status = "on disk" if stored_file(entry) else "to fetch" if entry.urls else "to import"
+        rows.append([entry.name, *counts, "{:g} to {:g}".format(*entry.scale), status])
+    headers = ["name", "ratings", "users", "items", "scale", "status"]
+    alignment = ["left", "right", "right", "right", "left", "left"]
+    typer.echo(tabulate(rows, headers, disable_numparse=True, colalign=alignment))
+    typer.echo(f"Data folder: {data_folders()[0]}", err=True)
+
+
+@app.command()
+def fetch(names: Annotated[list[str], typer.Argument(metavar="NAME...")]) -> None:
+    """Download datasets that are not on disk, check them, and print their paths."""
+    from hdi_bench.data import acquiring
+    from hdi_bench.data.catalogue import SYNTHETIC
+    from hdi_bench.data.loading import load
+
+    for dataset in [acquiring.catalogue_entry(name) for name in names if name.lower() != SYNTHETIC]:
+        path = acquiring.fetch(dataset)
+        load(dataset.name)
+        typer.echo(path)
+
+
+@app.command("import")
+@with_reading_options
+def import_dataset(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A name from 'data list'.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The ratings, or their archive.")],
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Check your own copy of a dataset, and put it in the data folder."""
+    from hdi_bench.data.acquiring import catalogue_entry, import_copy
+
+    typer.echo(import_copy(catalogue_entry(name), file, reading))
+
+
+@app.command()
+@with_reading_options
+def describe(
+    source: Annotated[
+        str, typer.Argument(metavar="NAME_OR_FILE", help="A dataset, a file, or - for stdin.")
+    ],
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Show how a dataset or a file is understood."""
+    from hdi_bench.data.describe import describe
+    from hdi_bench.data.loading import load
+
+    facts = describe(load(source, reading))
+    width = max(map(len, facts))
+    typer.echo("\n".join(f"{name:{width}}  {fact}" for name, fact in facts.items()))

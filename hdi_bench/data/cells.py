@@ -1,0 +1,119 @@
+"""Turning a block's cells into ids and ratings, and saying which of them cannot be used."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hdi_bench.arrays import Array, Flags, Floats
+from hdi_bench.data import arrow
+from hdi_bench.data.formulas import unguard
+from hdi_bench.data.ids import id_column
+from hdi_bench.data.options import option
+from hdi_bench.data.table import shown
+
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+([{1}]\d*)?$"
+
+
+@dataclass(frozen=True)
+class Fault:
+    rows: Flags
+    explain: Callable[[int], str]
+
+
+def read_ids(column: pa.Array, role: str, from_text: bool) -> tuple[pa.Array, list[Fault]]:
+    ids = id_column(column)
+    faults = []
+    missing = arrow.to_flags(ids.is_null()) if ids.null_count else np.zeros(len(ids), np.bool_)
+    if arrow.is_text(ids):
+        characters, starts = arrow.text_buffers(ids)
+        missing |= starts[1:] == starts[:-1]
+        if from_text and len(characters):
+            lowest = characters.min()
+            if lowest < ord(" "):  # from a stray quote that swallowed rows, or from padding
+                broken = arrow.matches(ids, r"[\n\x00]")
+                faults.append(
+                    Fault(
+                        broken,
+                        lambda row: f"the {role} {shown(column[row])} holds a line break or NUL.",
+                    )
+                )
+            if lowest <= ord("'"):
+                ids = unguard(ids)
+    return ids, [Fault(missing, lambda _: f"the {role} is missing."), *faults]
+
+
+def read_values(column: pa.Array, decimal: str | None) -> tuple[Floats, list[Fault]]:
+    with np.errstate(over="ignore"):
+        values = to_numbers(column, decimal).astype(np.float32)
+    values += 0  # -0 and 0 are one rating
+
+    def explain(row: int) -> str:
+        cell = cell_text(column, row)
+        if not cell:
+            return "the rating is missing."
+        if not decimal and np.isfinite(to_numbers(column.slice(row, 1), ",")[0].astype(np.float32)):
+            return (
+                f"the rating {shown(cell)} may have a decimal mark or a thousands mark. "
+                f"Set {option('decimal')} to ',' or '.'."
+            )
+        return f"the rating {shown(cell)} is not a finite number."
+
+    return values, [Fault(~np.isfinite(values), explain)]
+
+
+def cell_text(column: pa.Array, row: int) -> str:
+    return str(column[row]).strip() if column[row].is_valid else ""
+
+
+def to_numbers(column: pa.Array, decimal: str | None) -> Array:
+    """The column as float64, with NaN for each cell that is not plainly a number."""
+    if not arrow.is_text(column) or decimal != ",":
+        if (digits := _short_decimals(column)) is not None:
+            return digits
+        with suppress(pa.ArrowException):
+            return arrow.to_numpy(column.cast(pa.float64(), safe=False), np.nan)
+    if not arrow.is_text(column):
+        return np.full(len(column), np.nan)
+    encoded = pc.dictionary_encode(column, null_encoding="encode")
+    return _spelt_numbers(encoded.dictionary, decimal).take(arrow.to_numpy(encoded.indices))
+
+
+def _short_decimals(column: pa.Array) -> Array | None:
+    """Stars written all as `4` or all as `4.5`, several times faster than the general way."""
+    if not arrow.is_text(column) or column.null_count or len(column) == 0:
+        return None
+    characters, starts = arrow.text_buffers(column)
+    size = int(starts[1])
+    if size not in (1, 3) or (np.diff(starts) != size).any():
+        return None
+    units, tenths = characters[::size] - ord("0"), characters[size - 1 :: size] - ord("0")
+    if max(units.max(), tenths.max()) > 9:
+        return None
+    if size == 1:
+        return units.astype(np.float64)
+    return (units * 10 + tenths) / 10 if (characters[1::3] == ord(".")).all() else None
+
+
+def _spelt_numbers(text: pa.Array, decimal: str | None) -> Array:
+    text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\N{MINUS SIGN}", "-")
+    by_commas = arrow.matches(text, _GROUPED.format(",", "."))
+    by_points = arrow.matches(text, _GROUPED.format(".", ","))
+    if decimal is None:
+        # 1,234 is settled by a 4,5 among the same values, and that in turn unsettles 1.234.
+        has_commas = (arrow.matches(text, r"^[-+]?\d*,\d+$") & ~by_commas).any()
+        unclear = by_points if has_commas else by_commas
+        text = pc.replace_substring(text, ",", ".")
+    else:
+        grouped, mark = (by_commas, ",") if decimal == "." else (by_points, ".")
+        unclear = np.zeros(len(text), np.bool_)
+        text = pc.if_else(arrow.to_arrow(grouped), pc.replace_substring(text, mark, ""), text)
+        text = pc.replace_substring(text, decimal, ".")
+    valid = arrow.matches(text, _NUMBER) & ~unclear
+    numbers = np.full(len(text), np.nan)
+    numbers[valid] = arrow.to_numpy(text.filter(arrow.to_arrow(valid)).cast(pa.float64()))
+    return numbers

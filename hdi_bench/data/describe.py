@@ -1,0 +1,60 @@
+"""What was understood of a dataset, for a person to check."""
+
+import numpy as np
+
+from hdi_bench.arrays import Offsets
+from hdi_bench.data.ids import Ids
+from hdi_bench.data.ratings import Ratings
+from hdi_bench.data.recognising import recognise
+from hdi_bench.data.table import shown
+
+FEW_RATINGS = 5
+
+
+def describe(ratings: Ratings) -> dict[str, str]:
+    """Facts by name, in the order to show them."""
+    reading, values = ratings.reading, ratings.values
+    known = recognise(ratings)
+    declared = ratings.declared_scale
+    found = f"{values.min():g} to {values.max():g}"
+    facts = {
+        "name": ratings.name + " (synthetic data)" * ratings.synthetic,
+        "recognised as": f"{known.name}: {known.credit}" if known else "",
+        "format": reading.form,
+        "columns": reading.columns,
+        "skipped lines": reading.skipped,
+        "bad rows": f"{reading.bad_rows:,} skipped. The first: {reading.first_bad_row}"
+        * bool(reading.bad_rows),
+        "ratings": f"{len(ratings):,}",
+        "users": _ids(ratings.user_ids),
+        "items": _ids(ratings.item_ids),
+        "density": f"{100 * len(ratings) / (ratings.n_users * ratings.n_items):.3g}%",
+        "scale": f"{declared[0]:g} to {declared[1]:g} (found {found})" if declared else found,
+        "mean rating": f"{values.mean(dtype=np.float64):.4g}",
+        "repeated pairs": f"{reading.repeated_pairs:,}",
+        "ratings per user": _counts(ratings.user_counts, "users"),
+        "ratings per item": _counts(ratings.item_counts, "items"),
+        "times": _times(ratings),
+        "digest": ratings.digest[:16],
+    }
+    return {name: fact for name, fact in facts.items() if fact}
+
+
+def _ids(ids: Ids) -> str:
+    return f"{len(ids):,} ({shown(ids.text[0])} to {shown(ids.text[-1])})"
+
+
+def _counts(counts: Offsets, what: str) -> str:
+    few = np.count_nonzero(counts < FEW_RATINGS)
+    return (
+        f"{counts.min():,} to {counts.max():,}, median {np.median(counts):,g}; "
+        f"{few:,} {what} ({few / len(counts):.0%}) have fewer than {FEW_RATINGS}"
+    )
+
+
+def _times(ratings: Ratings) -> str:
+    if ratings.times is None:
+        problem = ratings.reading.time_problem
+        return f"not usable: {problem}" if problem else "none"
+    first, last = (np.datetime64(int(t), "s") for t in (ratings.times.min(), ratings.times.max()))
+    return f"{first} to {last} UTC"

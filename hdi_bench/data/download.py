@@ -1,0 +1,63 @@
+"""Downloading one file, with progress in the log."""
+
+import logging
+import time
+from pathlib import Path
+
+from hdi_bench.errors import DownloadError
+
+logger = logging.getLogger(__name__)
+
+TIMEOUT = 5.0
+"""Seconds of silence after which a source is given up."""
+
+
+class _Progress:
+    """The part of tqdm's interface that pooch uses."""
+
+    def __init__(self, name: str) -> None:
+        self.total = 0
+        self._name, self._done, self._shown_at = name, 0, time.monotonic()
+
+    def update(self, size: int) -> None:
+        self._done += size
+        if time.monotonic() - self._shown_at >= 1:
+            self._shown_at = time.monotonic()
+            total = f" of {self.total / 1e6:,.1f}" if self.total else ""
+            logger.info("%s: %.1f%s MB", self._name, self._done / 1e6, total)
+
+    def reset(self) -> None:
+        self._done = 0
+
+    def close(self) -> None:
+        logger.info("%s: downloaded.", self._name)
+
+
+def download(url: str, destination: Path, name: str) -> None:
+    """Raises a `DownloadError` that holds only the cause."""
+    import pooch
+    from requests import exceptions
+
+    logger.info("%s: downloading %s", name, url)
+    downloader = pooch.HTTPDownloader(_Progress(name), chunk_size=2**16, timeout=TIMEOUT)
+    causes = {
+        exceptions.SSLError: "its certificate or secure connection is not valid",
+        exceptions.Timeout: f"no answer within {TIMEOUT:g} s",
+        exceptions.ChunkedEncodingError: "the download broke off",
+        exceptions.ConnectionError: "the connection failed",
+    }
+    try:
+        with destination.open("wb") as stream:
+            downloader(url, stream, None)
+    except exceptions.HTTPError as error:
+        raise DownloadError(f"HTTP status {getattr(error.response, 'status_code', '')}") from error
+    except (OSError, ValueError) as error:
+        cause = next((text for kind, text in causes.items() if isinstance(error, kind)), str(error))
+        raise DownloadError(cause) from error
+
+
+def require_checksum(path: Path, sha256: str | None) -> None:
+    import pooch
+
+    if sha256 and pooch.file_hash(str(path)) != sha256:
+        raise DownloadError("the file it sent has the wrong checksum")

@@ -1,0 +1,95 @@
+"""Writing tables as CSV or Parquet, a piece at a time."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hdi_bench.data import arrow
+from hdi_bench.data.formulas import as_text, guard
+from hdi_bench.data.ratings import Ratings
+from hdi_bench.errors import InputError
+from hdi_bench.files import atomic_write
+
+__all__ = ["as_text", "write_ratings", "write_table"]
+
+_BATCH_ROWS = 2**16
+_PARQUET = (".parquet", ".pq")
+_OTHER_FORMATS = (".bz2", ".gz", ".json", ".ods", ".tsv", ".xls", ".xlsx", ".xz", ".zip")
+_NOTHING, _COMMA, _QUOTE, _NEWLINE = arrow.text_array(["", ",", '"', "\n"])
+
+
+def write_table(tables: pa.Table | Iterable[pa.Table], destination: Path | None) -> None:
+    """Write tables of one schema as one: Parquet by suffix, else CSV. None is standard output."""
+    pieces = iter([tables] if isinstance(tables, pa.Table) else tables)
+    if destination is None:
+        sys.stdout.flush()
+        _write_csv(pieces, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        return
+    suffix = destination.suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise InputError(f"Cannot write {destination}: name a .csv or a .parquet file.")
+    with atomic_write(destination) as stream:
+        (_write_parquet if suffix in _PARQUET else _write_csv)(pieces, stream)
+
+
+def write_ratings(ratings: Ratings, destination: Path | None) -> None:
+    def pieces() -> Iterator[pa.Table]:
+        for start in range(0, len(ratings), 16 * _BATCH_ROWS):
+            rows = slice(start, start + 16 * _BATCH_ROWS)
+            columns = {
+                "user": ratings.user_ids.take(ratings.users[rows]),
+                "item": ratings.item_ids.take(ratings.items[rows]),
+                "rating": arrow.to_arrow(ratings.values[rows]),
+            }
+            if ratings.times is not None:
+                columns["timestamp"] = arrow.to_arrow(ratings.times[rows])
+            yield pa.Table.from_arrays(list(columns.values()), list(columns))
+
+    write_table(pieces(), destination)
+
+
+def _write_parquet(tables: Iterator[pa.Table], stream: BinaryIO) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(tables, pa.Table.from_arrays([], []))
+    with ParquetWriter(stream, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def _write_csv(tables: Iterator[pa.Table], stream: BinaryIO) -> None:
+    for number, table in enumerate(tables):
+        if number == 0:
+            _write_rows([arrow.text_array([name]) for name in table.column_names], stream)
+        for batch in table.to_batches(_BATCH_ROWS):
+            _write_rows(batch.columns, stream)
+
+
+def _write_rows(columns: list[pa.Array], stream: BinaryIO) -> None:
+    """Arrow's own writer quotes all text or none, so the lines are joined here."""
+    *cells, last = (_cells(arrow.whole(column)) for column in columns)
+    ended = pc.binary_join_element_wise(last, _NOTHING, _NEWLINE, null_handling="replace")
+    lines = pc.binary_join_element_wise(*cells, ended, _COMMA, null_handling="replace")
+    unwritten = arrow.text_buffers(lines)[0].data
+    while unwritten:  # an unbuffered stream may take only a part
+        unwritten = unwritten[stream.write(unwritten) :]
+
+
+def _cells(column: pa.Array) -> pa.Array:
+    text = column.cast(pa.large_string())
+    if not arrow.is_text(column):
+        return text
+    text = guard(text)
+    characters = arrow.text_buffers(text)[0].tobytes()
+    if not any(special in characters for special in b',"\r\n'):
+        return text
+    quoted = pc.binary_join_element_wise(
+        _QUOTE, pc.replace_substring(text, '"', '""'), _QUOTE, _NOTHING
+    )
+    return pc.if_else(pc.match_substring_regex(text, '[,"\r\n]'), quoted, text)
