@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -60,7 +61,7 @@ def fetch(dataset: Dataset, folder: Path | None = None) -> Path:
                     problem := difference(dataset, read_ratings(file, ReadOptions()))
                 ):
                     raise DownloadError(problem)
-            except HdiBenchError as error:
+            except (DownloadError, InputError) as error:
                 cause = (
                     str(error)
                     if isinstance(error, DownloadError)
@@ -102,10 +103,12 @@ def import_copy(dataset: Dataset, path: Path, options: ReadOptions | None = None
 
 
 def _extract(dataset: Dataset, source: Path, file: Path, member: str | int | None = None) -> None:
-    with open_unpacked(source, member, dataset.file) as (stream, _):
-        chunks = iter(lambda: stream.read(2**20), b"")
-        with atomic_write(file) as copy:
-            copy.writelines(chunks)
+    def chunks() -> Iterator[bytes]:  # apart, so that a failure is blamed on the right file
+        with open_unpacked(source, member, dataset.file) as (stream, _):
+            yield from iter(lambda: stream.read(2**20), b"")
+
+    with atomic_write(file) as copy:
+        copy.writelines(chunks())
 
 
 def _move(file: Path, target: Path) -> None:

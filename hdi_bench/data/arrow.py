@@ -41,7 +41,9 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
             return whole(pa.nulls(0, column.type))
         chunks = [whole(chunk) for chunk in column.chunks]
         return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
-    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+    if pa.types.is_dictionary(column.type):
+        return whole(column.dictionary).take(column.indices)
+    return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
 
 
 def is_text(column: pa.Array) -> bool:

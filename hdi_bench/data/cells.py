@@ -56,7 +56,7 @@ def read_values(column: pa.Array, decimal: str | None) -> tuple[Floats, list[Fau
         cell = cell_text(column, row)
         if not cell:
             return "the rating is missing."
-        if not decimal and np.isfinite(to_numbers(column.slice(row, 1), ",")[0].astype(np.float32)):
+        if not decimal and abs(to_numbers(column.slice(row, 1), ",")[0]) < 1e38:
             return (
                 f"the rating {shown(cell)} may have a decimal mark or a thousands mark. "
                 f"Set {option('decimal')} to ',' or '.'."

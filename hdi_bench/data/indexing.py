@@ -1,9 +1,4 @@
-"""From rows in any order to the canonical form: indexed ids, sorted pairs, no repeats.
-
-Long arrays are worked on in place, a slice at a time, so that no temporary is as long as they are.
-"""
-
-from collections.abc import Iterator
+"""From rows in any order to the canonical form: indexed ids, sorted pairs, no repeats."""
 
 import numpy as np
 import pyarrow as pa
@@ -11,36 +6,12 @@ import pyarrow.compute as pc
 
 from hdi_bench.arrays import Array, Indices
 from hdi_bench.data import arrow
+from hdi_bench.data.columns import Growing, gather, over_slices, sort_in_place
 from hdi_bench.data.ids import canonical_order, plain_integers
 
-_SLICE = 2**16
 _TEXT_BATCH = 2**20
 _SMALL_ID = 2**24
 """Integer ids below this are indexed through a table, without hashing."""
-
-
-def slices(length: int) -> Iterator[slice]:
-    return (slice(start, min(start + _SLICE, length)) for start in range(0, length, _SLICE))
-
-
-class Growing:
-    """An array that is appended to. The system moves its pages, so growth copies nothing."""
-
-    def __init__(self, dtype: type) -> None:
-        self.array: Array = np.empty(0, dtype)
-
-    def __len__(self) -> int:
-        return len(self.array)
-
-    def append(self, values: Array) -> None:
-        start = len(self.array)
-        self.array.resize(start + len(values), refcheck=False)
-        self.array[start:] = values
-
-    def release(self) -> Array:
-        """Hand over the array, keeping no reference to it."""
-        array, self.array = self.array, np.empty(0, self.array.dtype)
-        return array
 
 
 def compact(column: pa.Array) -> Array | pa.Array:
@@ -85,25 +56,23 @@ class IdColumn:
         order = canonical_order(self._dictionary)
         ranks = np.empty(len(order), np.int32)
         ranks[arrow.to_numpy(order)] = np.arange(len(order))
-        self._recode(ranks)
-        return self._codes.release(), self._dictionary.take(order)
+        codes = self._codes.release()
+        return gather(ranks, codes, out=codes), self._dictionary.take(order)
 
     def _rank_numbers(self) -> pa.Array:
         """Replace the integer ids by their ranks, and return the distinct ones as text."""
         codes = self._codes.array
         seen = np.zeros(codes.max(initial=0) + 1, np.bool_)
-        for rows in slices(len(codes)):
+
+        def mark(rows: slice) -> None:
             seen[codes[rows].astype(np.intp)] = True
+
+        over_slices(len(codes), mark)
         numbers = np.flatnonzero(seen)
         ranks = np.zeros(len(seen), np.int32)
         ranks[numbers] = np.arange(len(numbers))
-        self._recode(ranks)
+        gather(ranks, codes, out=codes)
         return arrow.to_arrow(numbers).cast(pa.large_string())
-
-    def _recode(self, table: Indices) -> None:
-        codes = self._codes.array
-        for rows in slices(len(codes)):
-            table.take(codes[rows].astype(np.intp), out=codes[rows], mode="clip")
 
     def _encode_waiting(self) -> None:
         if self._waiting:
@@ -122,8 +91,11 @@ def sort_pairs(users: Indices, items: Indices, n_users: int, n_items: int) -> Ar
     def pairs(rows: slice) -> Array:
         return users[rows].astype(np.int64) << item_bits | items[rows]
 
-    overlapping = (slice(rows.start, rows.stop + 1) for rows in slices(len(users)))
-    if all((np.diff(pairs(rows)) >= 0).all() for rows in overlapping):
+    def in_order(rows: slice) -> bool:
+        keys = pairs(slice(rows.start, rows.stop + 1))
+        return bool((keys[1:] >= keys[:-1]).all())
+
+    if in_order(slice(0, 1000)) and all(over_slices(len(users), in_order)):
         return None
     if n_users.bit_length() + item_bits + row_bits > 64:
         order = np.argsort(pairs(slice(None)), kind="stable")
@@ -131,22 +103,20 @@ def sort_pairs(users: Indices, items: Indices, n_users: int, n_items: int) -> Ar
         return order
     # Sorting numbers is several times faster than argsort, so the row rides in the low bits.
     keys = np.empty(len(users), np.uint64)
-    for rows in slices(len(keys)):
-        keys[rows] = pairs(rows) << row_bits | np.arange(rows.start, rows.stop)
-    keys.sort()
     order = np.empty(len(keys), np.uint32 if row_bits <= 32 else np.int64)
-    for rows in slices(len(keys)):
+
+    def pack(rows: slice) -> None:
+        keys[rows] = pairs(rows) << row_bits | np.arange(rows.start, rows.stop)
+
+    def unpack(rows: slice) -> None:
         order[rows] = keys[rows] & (1 << row_bits) - 1
         items[rows] = keys[rows] >> row_bits & (1 << item_bits) - 1
         users[rows] = keys[rows] >> row_bits + item_bits
+
+    over_slices(len(keys), pack)
+    sort_in_place(keys)
+    over_slices(len(keys), unpack)
     return order
-
-
-def reorder(column: Array, order: Array) -> Array:
-    result = np.empty_like(column)
-    for rows in slices(len(order)):
-        column.take(order[rows], out=result[rows], mode="clip")
-    return result
 
 
 def repeated_rows(users: Indices, items: Indices) -> tuple[Array, Array]:

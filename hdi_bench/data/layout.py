@@ -12,6 +12,7 @@ from hdi_bench.data.table import Row
 
 SEPARATORS = {"::": "::", "\t": "tab", ";": "semicolon", ",": "comma", "|": "pipe", " ": "space"}
 """From the least to the most likely to occur inside a value."""
+MOST_COMMENTS = 1_000
 _SAMPLE_ROWS = 200
 _COMMENT = ("#", "%")
 _NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?", re.I)
@@ -32,8 +33,9 @@ class Layout:
 
 def find_layout(text: str, options: ReadOptions, needed: int) -> Layout:
     """`needed` is the least number of columns that makes sense."""
-    lines = text.split("\n")
-    comments = next((n for n, line in enumerate(lines) if line.strip()[:1] not in "#%"), 0)
+    lines = text.split("\n", MOST_COMMENTS + 5 * _SAMPLE_ROWS)
+    above = enumerate(lines[:MOST_COMMENTS])
+    comments = next((n for n, line in above if line.strip()[:1] not in "#%"), 0)
     head = "\n".join(lines[: comments + 5 * _SAMPLE_ROWS])
     splits = {
         separator: _sample(head, separator, comments + _SAMPLE_ROWS)
@@ -55,8 +57,7 @@ def find_layout(text: str, options: ReadOptions, needed: int) -> Layout:
     if rows and _is_header(rows, options):
         return _below_header(separator, rows)
     width = max(width, min(length, needed))
-    above = rows[0][0] if rows else len(lines)
-    return Layout(separator, None, width, [row for _, row in rows], above, None)
+    return Layout(separator, None, width, [row for _, row in rows], rows[0][0] if rows else 0, None)
 
 
 def _sample(text: str, separator: str, count: int) -> Numbered:

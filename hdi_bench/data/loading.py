@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from difflib import get_close_matches
@@ -38,7 +39,9 @@ def load(source: Any, options: ReadOptions | None = None) -> Ratings:
         ratings, label = _rescaled(_load_dataset(CATALOGUE[name]), options), name
     elif isinstance(source, str | os.PathLike):
         path = _existing_path(source)
-        name = "stdin" if str(path) == "-" else path.name.partition(".")[0] or path.name
+        name = (
+            "stdin" if str(path) == "-" else Path(re.sub(r"(?i)\.(gz|bz2|xz)$", "", path.name)).stem
+        )
         ratings, label = _named(_read_file(path, options), name), str(path)
     else:
         ratings = _read(source, options)

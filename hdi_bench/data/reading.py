@@ -8,12 +8,11 @@ import pyarrow as pa
 
 from hdi_bench.arrays import Array, Flags, Times
 from hdi_bench.data import arrow
+from hdi_bench.data.columns import Growing, gather, over_slices
 from hdi_bench.data.ids import Ids
 from hdi_bench.data.indexing import (
-    Growing,
     IdColumn,
     compact,
-    reorder,
     repeated_rows,
     sort_pairs,
     superseded,
@@ -42,8 +41,8 @@ def read_ratings(source: Any, options: ReadOptions) -> Ratings:
 
     # Columns are replaced one at a time, so that only one is ever held twice.
     if (order := sort_pairs(users, items, len(user_text), len(item_text))) is not None:
-        values = reorder(values, order)
-        times = None if times is None else reorder(times, order)
+        values = gather(values, order)
+        times = None if times is None else gather(times, order)
         del order
     repeats, pairs = repeated_rows(users, items)
     if len(repeats):
@@ -94,5 +93,7 @@ def _first_dispute(repeats: Array, pairs: Array, values: Array) -> int | None:
 
 def _to_seconds(times: Times | None) -> Times | None:
     if times is not None:
-        times //= MICROSECONDS
+        over_slices(
+            len(times), lambda rows: np.floor_divide(times[rows], MICROSECONDS, times[rows])
+        )
     return times

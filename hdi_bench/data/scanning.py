@@ -13,6 +13,7 @@ import numpy as np
 from hdi_bench.arrays import Floats, Times
 from hdi_bench.data import arrow
 from hdi_bench.data.cells import read_ids, read_values
+from hdi_bench.data.columns import thread_count
 from hdi_bench.data.options import ReadOptions, option
 from hdi_bench.data.ratings import Reading
 from hdi_bench.data.roles import find_roles
@@ -20,12 +21,10 @@ from hdi_bench.data.table import Block, Table
 from hdi_bench.data.timeline import TimeColumn
 from hdi_bench.data.times import Stamps, read_times
 from hdi_bench.errors import InputError
-from hdi_bench.machine import core_count, require_memory
+from hdi_bench.machine import require_memory
 
 logger = logging.getLogger(__name__)
 
-_MOST_THREADS = 6
-"""More would wait for the one thread that reads and decodes."""
 _MEMORY_CHECK_ROWS = 2**22
 _SORTING_BYTES = 12
 
@@ -63,6 +62,8 @@ class Scan:
 
     def __iter__(self) -> Iterator[Rows]:
         table, count = self._table, 0
+        # Freeing one large buffer teaches glibc to reuse smaller ones, and not map each anew.
+        np.empty(2**24, np.uint8)
         tasks = table.blocks(list(self._roles.columns.values()))
         for rows in _in_order(partial(self._convert, task) for task in tasks):
             if rows.bad_count and not self._options.skip_bad_rows:
@@ -147,7 +148,7 @@ class Scan:
 
 def _in_order(tasks: Iterator[Callable[[], Rows]]) -> Iterator[Rows]:
     """The tasks' results, with only a few of them in memory at a time."""
-    threads = min(core_count(), _MOST_THREADS)
+    threads = thread_count()
     if threads == 1:
         yield from (task() for task in tasks)
         return

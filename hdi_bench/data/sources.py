@@ -1,12 +1,10 @@
 """Each kind of source as a `Table`."""
 
 import codecs
-import csv
 import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +14,7 @@ import pyarrow as pa
 from hdi_bench.data import arrow
 from hdi_bench.data.ids import id_text
 from hdi_bench.data.options import ReadOptions, option
-from hdi_bench.data.streams import choose, open_unpacked, rewindable, source_name
+from hdi_bench.data.streams import open_unpacked, rewindable, source_name
 from hdi_bench.data.table import Block, Row, Table
 from hdi_bench.data.text import text_table
 from hdi_bench.errors import InputError
@@ -37,7 +35,9 @@ def open_table(source: Any, options: ReadOptions, needed: int) -> Iterator[Table
         start = b"" if is_workbook else stream.peek(8)
         try:
             if is_workbook:
-                yield _workbook_table(stream, name, options, needed)
+                from hdi_bench.data.workbooks import workbook_table
+
+                yield workbook_table(stream, name, options, needed)
             elif start.startswith(b"PAR1\x15"):
                 yield _parquet_table(rewindable(stream), name)
             else:
@@ -62,29 +62,6 @@ def _context(error: UnicodeError) -> str:
     if not isinstance(error, UnicodeDecodeError):
         return ""
     return f" near {repr(bytes(error.object[max(error.start - 20, 0) : error.start + 20]))[1:]}"
-
-
-def _workbook_table(stream: Any, source: str, options: ReadOptions, needed: int) -> Table:
-    """A sheet has titles and blank rows as a text file does, so it is read as one."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(stream)
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-        names = [name for name, sheet in sheets.items() if options.sheet or sheet.height]
-        name = choose(names, options.sheet, source, "sheet")
-        rows = sheets[name].to_python(skip_empty_area=False)
-    except CalamineError as error:
-        raise InputError(f"Cannot read {source} as a workbook: {error}.") from error
-    used = [n for n, cells in enumerate(zip(*rows, strict=True)) if cells.count("") < len(cells)]
-    margin = used[0] if used else 0
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [" ".join((id_text(cell) or "").splitlines()) for cell in row[margin:]] for row in rows
-    )
-    text.seek(0)
-    table = text_table(text, source, options.model_copy(update={"separator": ","}), needed)
-    return replace(table, form=f"workbook, sheet {name}")
 
 
 def _parquet_table(stream: Any, source: str) -> Table:

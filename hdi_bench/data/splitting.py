@@ -17,7 +17,7 @@ from hdi_bench.data.options import option
 from hdi_bench.data.table import Block, Row, shown
 from hdi_bench.errors import InputError
 
-MAX_LINE = 2**20
+MAX_LINE = 2**22
 """Characters in a line. Also the size of a block, so that only its last line can be longer."""
 _STAND_IN = "\x1f"
 """No CSV parser takes `::`, so the ASCII unit separator takes its place."""

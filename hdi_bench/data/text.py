@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TextIO
 
-from hdi_bench.data.layout import SEPARATORS, find_layout
+from hdi_bench.data.layout import MOST_COMMENTS, SEPARATORS, find_layout
 from hdi_bench.data.options import ReadOptions, option
 from hdi_bench.data.splitting import Splitter, read_lines
 from hdi_bench.data.table import Block, Table, shown
@@ -45,8 +45,12 @@ def _delimited(text: str, stream: TextIO, source: str, options: ReadOptions, nee
     layout = find_layout(text, options, needed)
     *above, rest = text.split("\n", layout.lines_above)
     if not layout.sample:
-        found = "a header" if layout.names else "comments or blank rows"
-        raise InputError(f"{source} has {found} but no rows of data.")
+        if layout.names:
+            raise InputError(f"{source} has a header but no rows of data.")
+        raise InputError(
+            f"{source} has no rows of data in its first {MOST_COMMENTS:,} lines. "
+            f"If the table starts below them, set {option('skip_lines')}."
+        )
     preamble = ignored + [line for n, line in enumerate(above) if n != layout.header_line]
     splitter = Splitter(source, layout.separator, layout.width)
     first_line = given + layout.lines_above + 1

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from hdi_bench.arrays import Times
-from hdi_bench.data.indexing import Growing
+from hdi_bench.data.columns import Growing
 from hdi_bench.data.options import option
 from hdi_bench.data.table import shown
 from hdi_bench.data.times import MICROSECONDS, Stamps
