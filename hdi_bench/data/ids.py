@@ -1,5 +1,6 @@
 """The ids of users or items, as they were typed."""
 
+from array import array
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,11 +35,9 @@ def id_column(values: Any) -> pa.Array:
     """Ids from a list or any kind of array, as int64 or as text without surrounding spaces."""
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind == "i":
         return arrow.to_arrow(values.astype(np.int64, copy=False))
-    if isinstance(values, np.ndarray) and values.dtype.kind == "U":
-        values = values.tolist()
     with suppress(pa.ArrowException, OverflowError, TypeError):  # mixed or unusual types
         if not isinstance(values, pa.Array | pa.ChunkedArray):
-            values = pa.array(values, from_pandas=True)
+            values = _to_arrow(values)
         values = arrow.whole(values)
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
             return values.cast(pa.int64())
@@ -49,6 +48,16 @@ def id_column(values: Any) -> pa.Array:
         return pc.utf8_trim_whitespace(text)
     listed = values.to_pylist() if isinstance(values, pa.Array) else values
     return pa.array([id_text(value) for value in listed], pa.large_string())
+
+
+def _to_arrow(values: Any) -> Any:
+    """Inferring a type takes longer than converting, so the first value's type is tried first."""
+    if isinstance(values, list | tuple) and values:
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            if isinstance(values[0], str):
+                return pa.array(values, pa.large_string())
+            return arrow.to_arrow(np.frombuffer(array("q", values), np.int64))
+    return pa.array(values, from_pandas=True)
 
 
 def plain_integers(column: pa.Array) -> Array | None:
@@ -131,7 +140,7 @@ class Ids:
         """Undo `to_arrays`. Arrays that it cannot have made are an `InputError`."""
         try:
             characters, starts, integer = (arrays[key] for key in ("text", "starts", "integer"))
-            kinds = [(array.dtype.name, array.ndim) for array in (characters, starts, integer)]
+            kinds = [(part.dtype.name, part.ndim) for part in (characters, starts, integer)]
             if kinds != [("uint8", 1), ("int64", 1), ("bool", 1)]:
                 raise ValueError("an array has the wrong type")
             if starts[0] != 0 or starts[-1] != len(characters):

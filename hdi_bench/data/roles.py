@@ -44,7 +44,7 @@ _MEANINGS = {
     for name in names.split()
 }
 _TIME = re.compile(
-    r"\d{8,}(\.\d*)?$|\d\.\d+e\+?[01]?\d$|\d+[-/. ]\w+[-/. ]\d+|\w+ \d+,? \d{4}", re.I
+    r"\d{8,}(\.\d*)?$|\d\.\d+e\+?[01]?\d$|(\S+ )?\d+[-/. ]\w+[-/. ]\d+|\w+ \d+,? \d{4}", re.I
 )
 
 
@@ -157,7 +157,7 @@ def _by_position(
 
 def _holds_times(table: Table, position: int) -> bool:
     cells = [row[position] for row in table.sample if position < len(row) and row[position]]
-    return 2 * sum(bool(_TIME.match(cell)) for cell in cells) > len(cells)
+    return 2 * sum(bool(_TIME.match(cell[:40])) for cell in cells) > len(cells)
 
 
 def _label(table: Table, position: int) -> str:

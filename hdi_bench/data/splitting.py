@@ -84,7 +84,12 @@ class Splitter:
     def parse(self, data: bytes, line: int, wanted: Sequence[int]) -> Block:
         columns = self._parse_regular(data, wanted)
         if columns is None:
-            return self._parse_ragged(data, line, wanted)
+            # Halving keeps the slow way to the lines near an irregular one.
+            middle = data.find(b"\n", len(data) // 2, -1) + 1
+            if len(data) < MAX_LINE // 256 or not middle or b'"' in data:
+                return self._parse_ragged(data, line, wanted)
+            second = self.parse(data[middle:], line + data.count(b"\n", 0, middle), wanted)
+            return self.parse(data[:middle], line, wanted).followed_by(second)
 
         def position(row: int) -> int:
             rows = (

@@ -16,6 +16,17 @@ class Block:
     malformed: Sequence[tuple[int, str]] = ()
     """The lines that are not among the rows, and what is wrong with each."""
 
+    def followed_by(self, other: "Block") -> "Block":
+        count, first, second = len(self.columns[0]), self.position, other.position
+        return Block(
+            [
+                pa.concat_arrays([column.cast(pa.large_string()) for column in pair])
+                for pair in zip(self.columns, other.columns, strict=True)
+            ],
+            lambda row: first(row) if row < count else second(row - count),
+            [*self.malformed, *other.malformed],
+        )
+
 
 @dataclass(frozen=True)
 class Table:

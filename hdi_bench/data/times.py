@@ -14,7 +14,9 @@ from hdi_bench.data.cells import cell_text, to_numbers
 
 MICROSECONDS = 10**6
 _UNREAD = np.iinfo(np.int64).min
-_YEAR_LAST = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b,?"
+_YEAR_LAST = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b,?"
+_TWELVE_HOURS = ("%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p")
+"""pandas cannot guess these, and takes ten times as long without a format."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ def read_times(column: pa.Array, day_first: bool | None, decimal: str | None) ->
     else:
         encoded = pc.dictionary_encode(column, null_encoding="encode")
         text, rows = pc.utf8_trim_whitespace(encoded.dictionary), arrow.to_numpy(encoded.indices)
-        if arrow.matches(text, _YEAR_LAST).any():
-            readings = {order: _written(_year_first(text, order)).take(rows) for order in orders}
+        if arrow.matches(text, rf"(^|\s){_YEAR_LAST}").any():
+            readings = {order: _ordered(text, order).take(rows) for order in orders}
         else:
             readings = dict.fromkeys(orders, _written(text).take(rows))
     whole = {order: times for order, times in readings.items() if times.min() != _UNREAD}
@@ -84,12 +86,22 @@ def _from_unix(numbers: Array) -> Times:
     )
 
 
+def _ordered(text: pa.Array, day_first: bool) -> Times:
+    """The dates under one day order. The wrong one usually fails within the first few."""
+    head = _written(_year_first(text[:50], day_first))
+    if len(text) > len(head) and head.min() != _UNREAD:
+        return _written(_year_first(text, day_first))
+    return np.pad(head, (0, len(text) - len(head)))
+
+
 def _year_first(text: pa.Array, day_first: bool) -> pa.Array:
     for pattern, replacement in (
-        (_YEAR_LAST, r"@\3-\2-\1" if day_first else r"@\3-\1-\2"),
+        (rf"^([A-Za-z]+,? |\d\d?:[\d:]+,? (?:[AP]M )?)({_YEAR_LAST}.*)", r"\2 \1"),
+        (f"^{_YEAR_LAST}", r"@\3-\2-\1" if day_first else r"@\3-\1-\2"),
         (r"^@([0-6]\d-)", r"20\1"),
         (r"^@(\d\d-)", r"19\1"),
         (r"^@", ""),
+        (rf"^.*\s{_YEAR_LAST}.*", ""),  # a place where pandas would guess the order
         (r"^\d{4}-(1[3-9]|[2-9]\d)-.*", ""),  # pandas would swap an impossible month with the day
     ):
         text = pc.replace_substring_regex(text, pattern, replacement, max_replacements=1)
@@ -112,9 +124,10 @@ def _written(text: pa.Array) -> Times:
     times = parse(values, "ISO8601")
     with warnings.catch_warnings(action="ignore"):
         while len(left := np.flatnonzero(times == _UNREAD)):
-            form = pd.tseries.api.guess_datetime_format(values[left[0]])
-            if form:
-                times[left] = parse(values[left], form)
+            for form in (pd.tseries.api.guess_datetime_format(values[left[0]]), *_TWELVE_HOURS):
+                if form and parse(values[left[:1]], form)[0] != _UNREAD:
+                    times[left] = parse(values[left], form)
+                    break
             if times[left[0]] == _UNREAD or 20 * (times[left] != _UNREAD).sum() < len(left):
                 times[left[:1000]] = parse(values[left[:1000]], "mixed")
                 if (times[left[:1000]] == _UNREAD).any():

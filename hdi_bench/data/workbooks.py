@@ -20,8 +20,11 @@ from hdi_bench.errors import InputError
 def workbook_table(stream: Any, source: str, options: ReadOptions, needed: int) -> Table:
     """The sheet that the options name, else the only one whose columns can be made out."""
 
+    def sheet(name: str) -> Any:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
     def table(name: str) -> Table:
-        text = _as_csv(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+        text = _as_csv(sheet(name).to_python(skip_empty_area=False))
         found = text_table(text, source, options.model_copy(update={"separator": ","}), needed)
         return replace(found, form=f"workbook, sheet {name}")
 
@@ -29,7 +32,7 @@ def workbook_table(stream: Any, source: str, options: ReadOptions, needed: int) 
         book = CalamineWorkbook.from_filelike(stream)
         if options.sheet is not None:
             return table(choose(book.sheet_names, options.sheet, source, "sheet"))
-        names = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+        names = [name for name in book.sheet_names if sheet(name).height]
         usable = {}
         for name in names if len(names) > 1 else ():
             with suppress(InputError):

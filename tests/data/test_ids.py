@@ -32,6 +32,7 @@ def test_a_number_and_its_text_are_one_id(container, copies, spell, known):
 def test_odd_values_are_unknown(copies):
     found = Ids.of([7]).find(["007", "7.0", None, float("nan"), 7.5, 2**70, 7, " 7"] * copies)
     assert found.tolist() == ([UNKNOWN] * 6 + [0, 0]) * copies
+    assert Ids.of([7]).find([7, 7.5] * copies).tolist() == [0, UNKNOWN] * copies
     assert Ids.of(["007"]).find([7] * copies).tolist() == [UNKNOWN] * copies
 
 

@@ -264,3 +264,10 @@ def test_pairs_keep_order_and_repeats(text, write):
 @pytest.mark.parametrize("text", ["2,b,978300760\n", "2::b::5::978300760\n"])
 def test_pairs_bring_their_times(text, write):
     assert load_pairs(write(text), ReadOptions()).require_times("use_time").tolist() == [978300760]
+
+
+def test_scattered_bad_rows_are_all_counted(read, small_blocks):
+    rows = [f"u{n},i1,3" if n % 37 else ["u,i", ",,", "u,i,x"][n % 3] for n in range(1, 400)]
+    ratings = read("\n".join(rows), skip_bad_rows=True)
+    assert (len(ratings), ratings.reading.bad_rows) == (389, 6)
+    assert "line 74: the rating 'x'" in ratings.reading.first_bad_row

@@ -21,6 +21,8 @@ def dated(cells):
         "%d/%m/%Y %H:%M",
         "%m/%d/%Y %I:%M %p",
         "%d.%m.%y %H:%M",
+        "%H:%M %d/%m/%Y",
+        "%a %d/%m/%Y %H:%M",
         "%d %b %Y %H:%M",
         "%B %d, %Y %H:%M",
     ],
