@@ -1,10 +1,13 @@
 """The cores and memory at hand."""
 
 import os
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from threadpoolctl import threadpool_limits
 
 from hdi_bench.errors import InputError
 
@@ -32,5 +35,30 @@ def require_memory(needed: int, purpose: str) -> None:
     free = free_memory()
     if needed > free:
         raise InputError(
-            f"{purpose} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free."
+            f"{purpose} needs about {needed / 1e9:,.1f} GB of memory, "
+            f"and {free / 1e9:,.1f} GB is free."
         )
+
+
+class _OneBlasThread:
+    """BLAS's thread count is global, so runs side by side restore it when the last one ends."""
+
+    def __init__(self) -> None:
+        self._lock, self._limits, self._holders = threading.Lock(), ExitStack(), 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            self._limits.enter_context(threadpool_limits(1, user_api="blas"))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limits.close()
+
+
+one_blas_thread = _OneBlasThread()
+"""Inside, the BLAS libraries loaded so far round the same way whatever the number of cores."""

@@ -1,13 +1,16 @@
 """Compiling with numba: flags that keep NaN visible, and a disk cache that cannot go stale."""
 
 import hashlib
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,3 +43,42 @@ def inline(function: Function) -> Function:
     """A helper that is compiled into the kernels that call it."""
     options = {"fastmath": FAST_MATH, "error_model": "numpy", "forceinline": True}
     return cast(Function, numba.njit(**options)(function))
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call that is being compiled: its arguments' numba types and LLVM values."""
+
+    context: Any
+    builder: Any
+    types: Any
+    values: Any
+
+    def cast(self, position: int, kind: Any) -> Any:
+        return self.context.cast(self.builder, self.values[position], self.types[position], kind)
+
+    def literal(self, position: int) -> Any:
+        return self.types[position].literal_value
+
+
+def instruction(result_type: Callable[..., Any]) -> Callable[[Callable[[Call], Any]], Any]:
+    """Make a function that emits LLVM instructions callable from kernels.
+
+    `result_type` names the arguments, and maps their numba types to the result's.
+    """
+
+    def define(emit: Callable[[Call], Any]) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            result = emit(Call(context, builder, signature.args, values))
+            return context.get_dummy_value() if result is None else result
+
+        @wraps(emit)
+        def resolve(_context: Any, *kinds: Any) -> Any:
+            return result_type(*kinds)(*kinds), lower
+
+        context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        arguments = inspect.signature(result_type).parameters.values()
+        resolve.__signature__ = inspect.Signature([context, *arguments])  # type: ignore[attr-defined]
+        return intrinsic(prefer_literal=True)(resolve)
+
+    return define
