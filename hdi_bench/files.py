@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -39,3 +39,23 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as stream:
         stream.write(text.encode())
+
+
+def require_format(found: int, newest: int, path: str | Path) -> None:
+    if found > newest:
+        raise InputError(
+            f"{path} has format {found}, and this hdi-bench reads up to {newest}. "
+            "Upgrade to open it."
+        )
+
+
+def require_writable(path: Path | None, keeping: Iterable[str | Path | None] = ()) -> None:
+    """Refuse, before the work, an output that cannot be written or that is one of the inputs."""
+    if path is None:
+        return
+    existing = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+    if existing.is_dir() == (existing == path) or not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is a folder, or not in a writable one.")
+    for source in keeping:
+        if source and path.is_file() and os.path.lexists(source) and path.samefile(source):
+            raise InputError(f"{path} is also an input, and would be lost. Choose another --out.")

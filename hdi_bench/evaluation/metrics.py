@@ -1,0 +1,79 @@
+"""Errors of predicted ratings, and the quality of ranked lists."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from hdi_bench.arrays import Flags, Floats, Indices
+from hdi_bench.data.ratings import Ratings
+from hdi_bench.errors import InputError, suggest
+
+ERRORS = ("rmse", "mae")
+RANKINGS = ("recall", "precision", "ndcg")
+FAVOURITE = 0.75
+"""A favourite is a rating at least this far up the scale."""
+
+
+def metric_name(text: str) -> str:
+    """The usual spelling of a metric, or an error."""
+    name = text.lower().replace(" ", "")
+    if name in ERRORS or re.fullmatch(rf"({'|'.join(RANKINGS)})@[1-9]\d{{0,8}}", name):
+        return name
+    valid = [*ERRORS, *(f"{kind}@10" for kind in RANKINGS)]
+    raise InputError(f"unknown metric '{text}'. {suggest(name, valid)}")
+
+
+def list_length(metric: str) -> int:
+    """K of a ranking metric, and zero for an error."""
+    return int(metric.partition("@")[2] or 0)
+
+
+def higher_is_better(metric: str) -> bool:
+    return metric.partition("@")[0] in RANKINGS
+
+
+def errors(predictions: Floats, ratings: Floats) -> dict[str, float]:
+    sizes = np.abs(np.subtract(predictions, ratings, dtype=np.float64))
+    mae = float(sizes.mean())
+    return {"rmse": float(np.sqrt(np.square(sizes, out=sizes).mean())), "mae": mae}
+
+
+def is_favourite(values: Floats, scale: tuple[float, float]) -> Flags:
+    low, high = scale
+    margin = 1e-6 * (high - low)  # 0.8 on a scale of 0.2 to 1 counts, however it was rounded
+    return values >= np.float32(low + FAVOURITE * (high - low) - margin)
+
+
+def ranking_quality(
+    lists: Iterable[tuple[Indices, Indices]], favourites: Ratings, metrics: Sequence[str]
+) -> dict[str, float | None]:
+    """Score blocks of (users, their ranked items), which cover each user who has a favourite.
+
+    Recall and precision pool their counts over users (BLS-SVD++, Equation 21); NDCG is the mean
+    over users. With no favourites there is nothing to measure.
+    """
+    from hdi_bench.kernels.selection import find_hits
+
+    if not len(favourites):
+        return dict.fromkeys(metrics)
+    sums = dict.fromkeys(metrics, 0.0)
+    for users, items in lists:
+        hits = find_hits(users, items, favourites.user_starts, favourites.items, favourites.n_items)
+        for metric in metrics:
+            listed = hits[:, : list_length(metric)]
+            if metric.startswith("ndcg"):
+                discounts = 1 / np.log2(np.arange(2, listed.shape[1] + 2))
+                reachable = np.minimum(favourites.user_counts[users], len(discounts))
+                gains = (listed * discounts).sum(axis=1)
+                sums[metric] += float((gains / np.cumsum(discounts)[reachable - 1]).sum())
+            else:
+                sums[metric] += np.count_nonzero(listed)
+    n_users = int(np.count_nonzero(favourites.user_counts))
+
+    def most(metric: str) -> int:
+        slots = n_users * min(list_length(metric), favourites.n_items)
+        kinds = {"recall": len(favourites), "precision": slots, "ndcg": n_users}
+        return kinds[metric.partition("@")[0]]
+
+    return {metric: float(total / most(metric)) for metric, total in sums.items()}

@@ -1,0 +1,138 @@
+"""Ways to divide ratings into training, validation and test parts.
+
+A split depends on the seed and on the user-item pairs (for a time split, on their times), and never
+on the ratings' values.
+"""
+
+import zlib
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from hdi_bench.arrays import TEST, TRAIN, VALIDATION, Offsets, Parts
+from hdi_bench.data.ratings import Ratings
+from hdi_bench.errors import InputError
+from hdi_bench.settings import Settings
+
+HELD_OUT = 0.1
+"""The share of the training ratings set aside when a model needs validation data and has none."""
+
+_PART_NAMES = ("training", "validation", "test")
+Share = Annotated[float, Field(gt=0)]
+
+
+def random_stream(seed: int, purpose: str) -> np.random.Generator:
+    """Each purpose has its own stream, so using one never shifts another."""
+    return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
+
+
+class SplitPlan(Settings):
+    ratio: tuple[Share, ...] | None = None
+    """Shares of training:validation:test, or of training:test."""
+    folds: int | None = Field(None, ge=2, le=100)
+    by: Literal["random", "time"] = "random"
+
+    @field_validator("ratio", mode="before")
+    @classmethod
+    def _read_ratio(cls, value: Any) -> Any:
+        shares = value.split(":") if isinstance(value, str) else value
+        if value is not None and not (isinstance(shares, list | tuple) and len(shares) in (2, 3)):
+            raise ValueError(f"should be two or three shares, like 80:20 or 7:1:2, found {value}.")
+        return shares
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.ratio is None) == (self.folds is None):
+            raise ValueError("needs either ratio or folds.")
+        if self.folds and self.by == "time":
+            raise ValueError("a split by time takes a ratio, not folds.")
+        return self
+
+    def __str__(self) -> str:
+        if self.ratio is None:
+            return f"{self.folds} folds"
+        return ":".join(f"{share:g}" for share in self.ratio) + " by time" * (self.by == "time")
+
+    def sizes(self, ratings: Ratings, fold: int = 0) -> Offsets:
+        """How many ratings each part gets. A split that cannot work is refused."""
+        if self.by == "time":
+            ratings.require_times("A split by time")
+        count = len(ratings)
+        if self.ratio is None:
+            tested = len(range(fold, count, self.folds or 1))
+            shares, sizes = [1.0, 0.0, 1.0], np.array([count - tested, 0, tested])
+        else:
+            shares = [self.ratio[0], sum(self.ratio[1:-1]), self.ratio[-1]]
+            edges = np.rint(np.cumsum([0, *shares]) / sum(shares) * count)
+            sizes = np.diff(edges).astype(np.int64)
+        for name, share, size in zip(_PART_NAMES, shares, sizes, strict=True):
+            if share and not size:
+                raise InputError(
+                    f"{ratings.name} has too few ratings ({count:,}) for the split {self}: "
+                    f"the {name} part would be empty."
+                )
+        return sizes
+
+    def parts(self, ratings: Ratings, seed: int, fold: int = 0) -> Parts:
+        sizes, generator = self.sizes(ratings, fold), random_stream(seed, "split")
+        if self.by == "time":
+            return _deal_by_time(ratings, sizes)
+        if self.folds is None:
+            return _deal(sizes, generator)
+        folds = np.resize(np.arange(self.folds, dtype=np.uint8), len(ratings))
+        generator.shuffle(folds)
+        return np.where(folds == fold, np.uint8(TEST), np.uint8(TRAIN))
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    train: Ratings
+    validation: Ratings | None
+    test: Ratings
+
+    @classmethod
+    def of(cls, ratings: Ratings, parts: Parts) -> Self:
+        train, validation, test = (_part(ratings, parts, n) for n in (TRAIN, VALIDATION, TEST))
+        return cls(train, validation if len(validation) else None, test)
+
+
+def hold_out(ratings: Ratings, seed: int, by_time: bool = False) -> tuple[Ratings, Ratings]:
+    """Training and validation parts that both keep the scale of the whole."""
+    if len(ratings) < 2:
+        return ratings, ratings
+    held = max(1, round(HELD_OUT * len(ratings)))
+    sizes = np.array([len(ratings) - held, held, 0])
+    generator = random_stream(seed, "hold out")
+    parts = _deal_by_time(ratings, sizes) if by_time else _deal(sizes, generator)
+    whole = replace(ratings, declared_scale=ratings.scale)
+    return _part(whole, parts, TRAIN), _part(whole, parts, VALIDATION)
+
+
+def _deal(sizes: Offsets, generator: np.random.Generator) -> Parts:
+    from hdi_bench.kernels.randomness import seed_from
+    from hdi_bench.kernels.splitting import deal
+
+    parts = np.empty(sizes.sum(), np.uint8)
+    deal(sizes, seed_from(generator), parts)
+    return parts
+
+
+def _deal_by_time(ratings: Ratings, sizes: Offsets) -> Parts:
+    """Oldest first. Ratings of the same second go in the order of their user and item."""
+    parts = np.empty(len(ratings), np.uint8)
+    order = np.argsort(ratings.require_times("A split by time"), kind="stable")
+    parts[order] = np.repeat(np.arange(3, dtype=np.uint8), sizes)
+    return parts
+
+
+def _part(ratings: Ratings, parts: Parts, part: int) -> Ratings:
+    from hdi_bench.kernels.splitting import gather
+
+    wanted = parts == part
+    users, items, values = (
+        gather(c, wanted) for c in (ratings.users, ratings.items, ratings.values)
+    )
+    times = None if ratings.times is None else gather(ratings.times, wanted)
+    return replace(ratings, users=users, items=items, values=values, times=times)

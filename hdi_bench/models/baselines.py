@@ -1,0 +1,128 @@
+"""Models with nothing to iterate: the yardsticks that any other must beat."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from hdi_bench.arrays import UNKNOWN, Floats, Indices, Times
+from hdi_bench.data.ratings import Ratings
+from hdi_bench.models.contract import Model, Scorer
+from hdi_bench.models.registry import register
+from hdi_bench.models.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Biases(Scorer):
+    """`mean + b_u + b_i`, where the bias of an UNKNOWN id is zero."""
+
+    mean: float
+    user_bias: Floats
+    item_bias: Floats
+    user_shrinkage: float
+
+    def predict(self, users: Indices, items: Indices, times: Times | None) -> Floats:
+        user_bias = np.where(users == UNKNOWN, np.float32(0), self.user_bias[users])
+        item_bias = np.where(items == UNKNOWN, np.float32(0), self.item_bias[items])
+        return np.asarray(user_bias + item_bias + np.float32(self.mean))
+
+    predict_cold = predict
+
+    def ranking_scores(self, users: Indices, n_items: int) -> Floats:
+        return np.tile(self.item_bias, (len(users), 1))
+
+    def fold_in(self, new: Ratings, noise: float) -> Self:
+        user_bias = _shrunk_means(new, "users", self.mean + self.item_bias, self.user_shrinkage)
+        unchanged = np.flatnonzero(new.user_counts[: len(self.user_bias)] == 0)
+        user_bias[unchanged] = self.user_bias[unchanged]
+        return replace(self, user_bias=user_bias)
+
+    def factor_tables(self) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        return {"bias": self.user_bias}, {"bias": self.item_bias}
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Scorer):
+    """One rating for every pair, and one order of items for every user."""
+
+    mean: float
+    item_scores: Floats
+
+    def predict(self, users: Indices, items: Indices, times: Times | None) -> Floats:
+        return np.full(len(users), self.mean, np.float32)
+
+    predict_cold = predict
+
+    def ranking_scores(self, users: Indices, n_items: int) -> Floats:
+        return np.tile(self.item_scores, (len(users), 1))
+
+    def fold_in(self, new: Ratings, noise: float) -> Self:
+        return self
+
+
+def mean_rating(ratings: Ratings) -> float:
+    return float(ratings.values.mean(dtype=np.float64))
+
+
+def _shrunk_means(ratings: Ratings, side: str, baseline: Floats, shrinkage: float) -> Floats:
+    """Each user's or item's mean difference from the other side's baseline, drawn towards zero."""
+    from hdi_bench.kernels.biases import add_residuals
+
+    groups, others, counts = ratings.users, ratings.items, ratings.user_counts
+    if side == "items":
+        groups, others, counts = others, groups, ratings.item_counts
+    sums = np.zeros(len(counts))
+    add_residuals(groups, others, ratings.values, baseline.astype(np.float64), sums)
+    return np.asarray(sums / np.maximum(counts + shrinkage, 1), np.float32)
+
+
+@register("mean")
+class Mean(Model):
+    """The mean training rating."""
+
+    def fit(self, task: Task) -> Constant:
+        task.log_pass()
+        return Constant(mean_rating(task.train), np.zeros(task.train.n_items, np.float32))
+
+
+@register("popular")
+class Popular(Model):
+    """Ranks items by their number of ratings, and predicts the mean."""
+
+    def fit(self, task: Task) -> Constant:
+        task.log_pass()
+        return Constant(mean_rating(task.train), task.train.item_counts.astype(np.float32))
+
+
+@register("bias")
+class Bias(Model):
+    """The mean plus an item's and a user's offset (BLS-SVD++, Equations 7 and 8)."""
+
+    item_shrinkage: float = Field(3, ge=0)
+    """Added to an item's number of ratings: alpha."""
+    user_shrinkage: float = Field(3, ge=0)
+    """Added to a user's number of ratings: beta."""
+
+    search_space: ClassVar[Mapping[str, tuple[float, float]]] = {
+        "item_shrinkage": (0.5, 50),
+        "user_shrinkage": (0.5, 50),
+    }
+
+    def fit(self, task: Task) -> Biases:
+        task.log_pass()
+        task.log_pass()
+        return self.solve(task.train)
+
+    def solve(self, ratings: Ratings) -> Biases:
+        mean = mean_rating(ratings)
+        flat = np.full(ratings.n_users, mean, np.float32)
+        item_bias = _shrunk_means(ratings, "items", flat, self.item_shrinkage)
+        user_bias = _shrunk_means(ratings, "users", mean + item_bias, self.user_shrinkage)
+        return Biases(mean, user_bias, item_bias, self.user_shrinkage)
+
+
+def fallback_for(task: Task) -> Biases:
+    """What predicts cold pairs for a model that cannot."""
+    return task.shared.get("fallback", lambda: Bias.parse({}).solve(task.train))

@@ -1,0 +1,85 @@
+"""The scorer of every model that predicts `mean + b_u + b_i + p_u . q_i`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hdi_bench.arrays import Array, Floats, Indices, Times
+from hdi_bench.data.ratings import Ratings
+from hdi_bench.kernels.layout import BIAS_LANES, ITEM_BIAS, USER_BIAS, zero_rows
+from hdi_bench.models.contract import Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class Factors(Scorer):
+    user_factors: Array
+    item_factors: Array
+    user_bias: Array | None = None
+    item_bias: Array | None = None
+    mean: float = 0.0
+
+    def __post_init__(self) -> None:
+        shapes = np.shape(self.user_factors), np.shape(self.item_factors)
+        if len(shapes[0]) != 2 or shapes[0][1:] != shapes[1][1:]:
+            raise ValueError(f"factors should be two matrices of one width, not {shapes}")
+
+    @cached_property
+    def _user_rows(self) -> Floats:
+        return _rows(self.user_factors, self.user_bias, USER_BIAS)
+
+    @cached_property
+    def _item_rows(self) -> Floats:
+        return _rows(self.item_factors, self.item_bias, ITEM_BIAS)
+
+    @cached_property
+    def _panels(self) -> Floats:
+        from hdi_bench.kernels.scoring import item_panels
+
+        return item_panels(self._item_rows)
+
+    def predict(self, users: Indices, items: Indices, times: Times | None) -> Floats:
+        from hdi_bench.kernels.scoring import dot_pairs
+
+        return dot_pairs(self._user_rows, self._item_rows, users, items) + np.float32(self.mean)
+
+    def ranking_scores(self, users: Indices, n_items: int) -> Floats:
+        from hdi_bench.kernels.scoring import score_block
+
+        return score_block(self._user_rows[users], self._panels)
+
+    def fold_in(self, new: Ratings, noise: float) -> Self:
+        """Each row is its posterior mean, under a Gaussian fitted to the trained users' rows."""
+        lanes = BIAS_LANES + self.user_factors.shape[1]
+        trained = self._user_rows[:, :lanes].astype(np.float64)
+        centre, spread = trained.mean(axis=0), np.cov(trained, rowvar=False, bias=True)
+        rows = np.vstack([trained, np.tile(centre, (new.n_users - len(trained), 1))])
+        for user in np.flatnonzero(new.user_counts):
+            own = slice(*new.user_starts[user : user + 2])
+            items = self._item_rows[new.items[own], :lanes].astype(np.float64)
+            surprise = new.values[own] - self.mean - items @ centre
+            system = spread @ (items.T @ items) + noise * np.eye(lanes)
+            rows[user] = centre + np.linalg.solve(system, spread @ (items.T @ surprise))
+        learned = rows.astype(np.float32)
+        bias = None if self.user_bias is None else learned[:, USER_BIAS]
+        return replace(self, user_factors=learned[:, BIAS_LANES:], user_bias=bias)
+
+    def factor_tables(self) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        return _columns(self.user_factors, self.user_bias), _columns(
+            self.item_factors, self.item_bias
+        )
+
+
+def _rows(factors: Array, bias: Array | None, bias_lane: int) -> Floats:
+    count, rank = factors.shape
+    rows = zero_rows(count, BIAS_LANES + rank)
+    rows[:, :BIAS_LANES] = 1
+    rows[:, bias_lane] = 0 if bias is None else bias
+    rows[:, BIAS_LANES : BIAS_LANES + rank] = factors
+    return rows
+
+
+def _columns(factors: Array, bias: Array | None) -> dict[str, Floats]:
+    columns = {} if bias is None else {"bias": bias}
+    return columns | {f"factor_{n + 1}": column for n, column in enumerate(factors.T)}

@@ -1,0 +1,84 @@
+"""Adding users' new ratings to a trained model, whose items stay as they are."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hdi_bench.arrays import UNKNOWN, Array, Times
+from hdi_bench.data.ids import Ids
+from hdi_bench.data.ratings import Ratings
+from hdi_bench.errors import InputError
+from hdi_bench.models.trained import Rated, Trained
+
+logger = logging.getLogger(__name__)
+
+
+def fold_in(
+    trained: Trained,
+    rated: Rated,
+    new: Ratings,
+    user_ids: Ids,
+    item_ids: Ids,
+    about: Mapping[str, Any],
+) -> tuple[Trained, Rated]:
+    """`user_ids` are the model's own, followed by any new ones."""
+    _check_scale(new, trained.scale, about["scale_is_declared"])
+    users = user_ids.find(new.user_ids.text)[new.users]
+    items = item_ids.find(new.item_ids.text)[new.items]
+    known = items != UNKNOWN
+    if not known.all():
+        count = np.count_nonzero(~known)
+        logger.warning("Left out %d of %d new ratings: their items are unknown.", count, len(new))
+
+    starts = np.pad(rated[0], (0, len(user_ids) + 1 - len(rated[0])), mode="edge")
+    pairs = users[known].astype(np.int64) * len(item_ids) + items[known]
+    earlier = _earlier_pairs(np.unique(users[known]), starts, rated[1], len(item_ids))
+    pairs, source = np.unique(np.concatenate([pairs, earlier]), return_index=True)
+    all_users, all_items = (part.astype(np.int32) for part in np.divmod(pairs, len(item_ids)))
+    is_new = source < np.count_nonzero(known)
+
+    # A model keeps which items a user rated but not how, so its own predictions stand in.
+    times: Times | None = None
+    if trained.scorer.needs_times:
+        times = np.full(len(pairs), about["latest_time"], np.int64)
+        if new.times is not None:
+            times[is_new] = new.times[known][source[is_new]]
+    values = np.empty(len(pairs), np.float32)
+    values[is_new] = new.values[known][source[is_new]]
+    old_times = None if times is None else times[~is_new]
+    values[~is_new] = trained.predict(all_users[~is_new], all_items[~is_new], old_times)[0]
+    theirs = Ratings(all_users, all_items, values, user_ids, item_ids, times, trained.scale)
+
+    added = ~np.isin(pairs, earlier)
+    counts = np.diff(starts) + np.bincount(all_users[added], minlength=len(user_ids))
+    noise = max(about["validation"]["rmse"], 1e-3 * np.ptp(trained.scale), 1e-12) ** 2
+    folded = replace(
+        trained,
+        scorer=trained.scorer.fold_in(theirs, noise),
+        fallback=trained.fallback.fold_in(theirs, noise),
+        user_counts=counts,
+    )
+    all_rated = np.insert(rated[1], starts[all_users[added] + 1], all_items[added])
+    return folded, (np.concatenate([[0], np.cumsum(counts)]), all_rated)
+
+
+def _earlier_pairs(users: Array, starts: Array, items: Array, n_items: int) -> Array:
+    pairs = [
+        int(user) * n_items + items[starts[user] : starts[user + 1]].astype(np.int64)
+        for user in users
+    ]
+    return np.concatenate([np.zeros(0, np.int64), *pairs])
+
+
+def _check_scale(new: Ratings, scale: tuple[float, float], is_declared: bool) -> None:
+    low, high = new.values.min(), new.values.max()
+    # The range seen in training may fall short of the true scale, but hardly by its whole width.
+    slack = 0 if is_declared else scale[1] - scale[0] or np.inf
+    if low < np.float32(scale[0] - slack) or high > np.float32(scale[1] + slack):
+        raise InputError(
+            f"The new ratings run from {low:g} to {high:g}, "
+            f"outside the model's scale of {scale[0]:g} to {scale[1]:g}."
+        )

@@ -1,0 +1,45 @@
+"""What models exist, and their settings, for people to read."""
+
+import json
+from collections.abc import Iterator
+
+from hdi_bench.models.lookup import build_model, canonical_name, kind_of, preset_of, summary_of
+from hdi_bench.models.plugins import load_installed_plugins
+from hdi_bench.models.presets import PRESETS
+from hdi_bench.models.registry import PARTS
+
+
+def summary(name: str) -> str:
+    preset = preset_of(name := canonical_name(name))
+    return preset.summary if preset else summary_of(PARTS[name].part)
+
+
+def model_rows() -> Iterator[tuple[str, str, str]]:
+    """Name, other names and summary. `setting_rows` lists built-in rules and controllers."""
+    load_installed_plugins()
+    for name, preset in PRESETS.items():
+        yield name, ", ".join(alias.upper() for alias in preset.aliases), preset.summary
+    for name, entry in PARTS.items():
+        if entry.digest or kind_of(entry.part) == "model":
+            yield name, "", summary(name) + " (plug-in)" * bool(entry.digest)
+
+
+def setting_rows(name: str) -> Iterator[tuple[str, str, str]]:
+    """Setting, default and meaning."""
+    preset = preset_of(name := canonical_name(name))
+    if preset is None:
+        entry = PARTS[name]
+        parts, defaults = [entry.part], dict(entry.defaults)
+    else:
+        model = build_model(name, {})
+        parts, defaults = [type(part) for part in model.parts()], model.resolved()
+        for key, choices in preset.switches.items():
+            yield key, next(iter(choices)), f"One of: {', '.join(choices)}."
+        for kind in ("rule", "controller"):
+            names = [key for key, entry in PARTS.items() if kind_of(entry.part) == kind]
+            yield kind, defaults[kind], f"One of: {', '.join(names)}."
+    for part in parts:
+        for key, field in part.model_fields.items():
+            value = defaults.get(key, "(required)" if field.is_required() else field.default)
+            text = value if isinstance(value, str) else json.dumps(value, default=str)
+            yield key, text, " ".join((field.description or "").split())

@@ -1,0 +1,125 @@
+"""From a model's name and flat settings to a checked `Model`."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from hdi_bench.errors import InputError, suggest
+from hdi_bench.models.contract import Model, Part
+from hdi_bench.models.controllers import Controller
+from hdi_bench.models.gradient import GradientModel, Loop
+from hdi_bench.models.origins import blaming, is_built_in
+from hdi_bench.models.plugins import load_installed_plugins
+from hdi_bench.models.presets import PRESETS
+from hdi_bench.models.registry import PARTS, Preset
+from hdi_bench.models.rules import Rule
+from hdi_bench.settings import SettingError
+
+KINDS: dict[str, type[Part]] = {"model": Model, "rule": Rule, "controller": Controller}
+_ALIASES = {alias: name for name, preset in PRESETS.items() for alias in preset.aliases}
+_DEFAULT_PARTS = {"rule": "sgd", "controller": "fixed"}
+
+
+def kind_of(part: type[Part]) -> str:
+    return next(kind for kind, base in KINDS.items() if issubclass(part, base))
+
+
+def canonical_name(name: str) -> str:
+    load_installed_plugins()
+    key = _ALIASES.get(name.lower(), name.lower())
+    if key not in PRESETS and key not in PARTS:
+        hint = suggest(name, dict.fromkeys([*PRESETS, *_ALIASES, *PARTS]))
+        raise InputError(f"unknown model '{name}'. {hint} A plug-in's model needs --plugin FILE.")
+    return key
+
+
+def preset_of(name: str) -> Preset | None:
+    """A rule or a controller also names the model that adds it to plain SGD."""
+    if name in PRESETS:
+        return PRESETS[name]
+    entry = PARTS[name]
+    kind = kind_of(entry.part)
+    return (
+        None if kind == "model" else Preset(summary_of(entry.part), {kind: name, **entry.defaults})
+    )
+
+
+def summary_of(part: type[Part]) -> str:
+    return (part.__doc__ or "").strip().partition("\n")[0]
+
+
+def build_model(name: str, settings: Mapping[str, Any]) -> Model:
+    name = canonical_name(name)
+    preset = preset_of(name)
+    if preset is not None:
+        return _assemble(name, preset, dict(settings))
+    model = PARTS[name].part.parse({**PARTS[name].defaults, **settings})
+    assert isinstance(model, Model)
+    return model
+
+
+def _assemble(name: str, preset: Preset, given: dict[str, Any]) -> GradientModel:
+    defaults = {**_DEFAULT_PARTS, **preset.defaults}
+    for key, choices in preset.switches.items():
+        choice = str(given.pop(key, next(iter(choices))))
+        if choice not in choices:
+            raise SettingError(f"unknown value '{choice}'. {suggest(choice, choices)}", key)
+        defaults |= choices[choice]
+    classes: dict[str, type[Part]] = {"loop": Loop}
+    for kind in _DEFAULT_PARTS:
+        classes[kind] = _part_named(kind, str(given.pop(kind, defaults[kind])).lower())
+
+    owned = [key for part in classes.values() for key in part.model_fields]
+    for key in given:
+        if key not in owned:
+            hint = suggest(key, [*owned, *_DEFAULT_PARTS, *preset.switches])
+            raise SettingError(f"{name} has no such setting. {hint}", key)
+    for key in owned:
+        if owned.count(key) > 1:
+            names = " and ".join(c.__name__ for c in classes.values() if key in c.model_fields)
+            raise InputError(f"{names} cannot be combined: both have a setting '{key}'.")
+    values = defaults | given
+    parts: dict[str, Any] = {
+        role: part.parse({key: values[key] for key in part.model_fields if key in values})
+        for role, part in classes.items()
+    }
+    model = GradientModel.model_construct(**parts)
+    with blaming(model.rule.step):
+        step = model.rule.trace(model.loop.rank, model.loop.predictor != "plain")
+    if model.loop.predictor == "svd++" and not step.is_plain:
+        raise InputError(
+            f"the predictor svd++ cannot take the rule {model.resolved()['rule']}: "
+            "its linear-time pass needs a plain step, as in sgd and backtracking."
+        )
+    return model
+
+
+def _part_named(kind: str, name: str) -> type[Part]:
+    valid = [key for key, entry in PARTS.items() if kind_of(entry.part) == kind]
+    if name not in valid:
+        raise SettingError(f"unknown {kind} '{name}'. {suggest(name, valid)}", kind)
+    return PARTS[name].part
+
+
+def check_plugin(name: str, part: type[Part]) -> None:
+    """Refuse, where it is registered, a class that could only fail later."""
+    if not (inspect.isclass(part) and issubclass(part, tuple(KINDS.values()))):
+        raise TypeError("only a subclass of Rule, Controller or Model can be registered")
+    taken = PARTS.get(name)
+    if name in PRESETS or name in _ALIASES or (taken and is_built_in(taken.part)):
+        raise ValueError(f"the name '{name}' belongs to a built-in")
+    if taken and taken.part.__module__ != part.__module__:  # the same module may be loaded again
+        raise ValueError(f"the name '{name}' is taken by {taken.part.__name__}")
+    for method in sorted(part.__abstractmethods__):
+        raise TypeError(f"{part.__name__} must define {method}")
+    for key in part.model_fields.keys() & {"model", "label", "tune", *_DEFAULT_PARTS}:
+        raise TypeError(f"a setting cannot be called '{key}': configs use that key")
+    if issubclass(part, Controller) and not inspect.isgeneratorfunction(part.steer):
+        raise TypeError(f"{part.__name__}.steer must yield after each iteration")
+    if issubclass(part, Model) and part.needs_validation and part.refit is Model.refit:
+        raise TypeError(f"{part.__name__} needs validation data, so it must also define refit")
+    if issubclass(part, Rule):
+        if isinstance(part.row_state, str) or isinstance(part.scalar_state, str):
+            raise TypeError('row_state and scalar_state are tuples of names, such as ("total",)')
+        if len(part.scalar_state) > 8:
+            raise TypeError("a rule can keep at most eight scalars")

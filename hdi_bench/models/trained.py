@@ -1,0 +1,143 @@
+"""The one scoring path: a scorer with its cold fallback, clipping and ranked lists."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hdi_bench.arrays import UNKNOWN, Flags, Floats, Indices, Offsets, Times
+from hdi_bench.errors import DivergedError
+from hdi_bench.evaluation.metrics import is_favourite
+from hdi_bench.models.baselines import Biases, fallback_for
+from hdi_bench.models.contract import Scorer
+from hdi_bench.models.task import Task
+
+_SCORES_IN_A_BLOCK = 2**17
+_LISTED_AT_ONCE = 2**19
+
+Rated = tuple[Offsets, Indices]
+"""Where each user's items start, and the items."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """Users and items are indices. UNKNOWN ones, and ones without training ratings, are cold."""
+
+    scorer: Scorer
+    fallback: Biases
+    scale: tuple[float, float]
+    user_counts: Offsets
+    item_counts: Offsets
+    popularity: Floats
+    """The order of items for a cold user: by their number of favourites, then of ratings."""
+
+    @classmethod
+    def of(cls, scorer: Scorer, task: Task) -> Self:
+        if not isinstance(scorer, Scorer):
+            raise TypeError(
+                f"fit must return a Scorer, such as Factors, not {type(scorer).__name__}"
+            )
+        train = task.train
+
+        def popularity() -> Offsets:
+            liked = np.zeros(train.n_items, np.int64)
+            np.add.at(liked, train.items, is_favourite(train.values, train.scale).view(np.uint8))
+            return (liked + train.item_counts / (len(train) + 1)).argsort(kind="stable").argsort()
+
+        order = task.shared.get("popularity", popularity).astype(np.float32)
+        counts = train.user_counts, train.item_counts
+        return cls(scorer, fallback_for(task), train.scale, *counts, order)
+
+    @cached_property
+    def _warm_users(self) -> Flags:
+        return np.append(self.user_counts > 0, False)  # the last entry answers for UNKNOWN
+
+    @cached_property
+    def _warm_items(self) -> Flags:
+        return np.append(self.item_counts > 0, False)
+
+    @cached_property
+    def _unlisted(self) -> Floats:
+        return np.where(self.item_counts > 0, np.float32(0), np.float32(-np.inf))
+
+    def is_cold_user(self, users: Indices) -> Flags:
+        return ~self._warm_users[users]
+
+    def _mark_cold(self, users: Indices, items: Indices) -> tuple[Indices, Indices]:
+        return (
+            np.where(self._warm_users[users], users, np.int32(UNKNOWN)),
+            np.where(self._warm_items[items], items, np.int32(UNKNOWN)),
+        )
+
+    def predict(
+        self, users: Indices, items: Indices, times: Times | None = None
+    ) -> tuple[Floats, Flags]:
+        """Ratings within the scale, and which pairs are cold."""
+        cold = ~(self._warm_users[users] & self._warm_items[items])
+        if not cold.any():
+            return self._clip(self.scorer.predict(users, items, times), len(users)), cold
+        predictions, warm = np.empty(len(users), np.float32), ~cold
+        if warm.any():
+            known = self.scorer.predict(users[warm], items[warm], _at(times, warm))
+            predictions[warm] = self._clip(known, int(np.count_nonzero(warm)))
+        pairs = (*self._mark_cold(users[cold], items[cold]), _at(times, cold))
+        guessed = self.scorer.predict_cold(*pairs)
+        guessed = self.fallback.predict(*pairs) if guessed is None else guessed
+        predictions[cold] = self._clip(guessed, len(pairs[0]))
+        return predictions, cold
+
+    def interval(
+        self, users: Indices, items: Indices, times: Times | None, level: float
+    ) -> tuple[Floats, Floats]:
+        low, high = self.scorer.interval(*self._mark_cold(users, items), times, level)
+        return self._clip(low, len(users)), self._clip(high, len(users))
+
+    def _clip(self, values: Floats, count: int) -> Floats:
+        values = np.asarray(values, np.float32)
+        if values.shape != (count,):
+            raise TypeError(
+                f"predict must give {count} ratings, not an array of shape {values.shape}"
+            )
+        if not np.isfinite(values).all():  # clipping would pass off an infinity as a rating
+            raise DivergedError("Diverged: some predictions are not finite.")
+        return values.clip(np.float32(self.scale[0]), np.float32(self.scale[1]))
+
+    def top_items(
+        self, users: Indices, top: int, rated: Rated, threads: int = 1
+    ) -> Iterator[tuple[Indices, Indices]]:
+        """Runs of users with their best items that are neither `rated` nor cold, best first."""
+        n_items = len(self.item_counts)
+        top = min(top, n_items)
+        block = max(16, _SCORES_IN_A_BLOCK // n_items // 4 * 4)
+        if len(users) <= block:
+            yield (
+                users,
+                self._rank(users, top, rated) if len(users) else np.zeros((0, top), np.int32),
+            )
+            return
+        at_once = block * max(1, min(_LISTED_AT_ONCE // (top * block), 256))
+        with ThreadPoolExecutor(threads) as pool:
+            for start in range(0, len(users), at_once):
+                run = users[start : start + at_once]
+                blocks = np.split(run, range(block, len(run), block))
+                yield run, np.vstack(list(pool.map(lambda b: self._rank(b, top, rated), blocks)))
+
+    def _rank(self, users: Indices, top: int, rated: Rated) -> Indices:
+        from hdi_bench.kernels.selection import best_items
+
+        warm, n_items = self._warm_users[users], len(self.item_counts)
+        if warm.all():
+            scores = self.scorer.ranking_scores(users, n_items)
+        else:
+            scores = np.tile(self.popularity, (len(users), 1))
+            if warm.any():
+                known = self.scorer.ranking_scores(users[warm], n_items)
+                scores[warm] = known[: np.count_nonzero(warm), :n_items]
+        return best_items(scores, top, self._unlisted, users, rated)
+
+
+def _at(times: Times | None, rows: Flags) -> Times | None:
+    return None if times is None else times[rows]
