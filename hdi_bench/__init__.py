@@ -1,3 +1,51 @@
-"""Latent factor models on sparse rating matrices."""
+"""Latent factor models on sparse rating matrices. Names load on first use, to import quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from hdi_bench.api import fit as fit
+    from hdi_bench.api import load as load
+    from hdi_bench.api import run as run
+    from hdi_bench.data.ratings import Ratings as Ratings
+    from hdi_bench.errors import HdiBenchError as HdiBenchError
+    from hdi_bench.errors import InputError as InputError
+    from hdi_bench.models.contract import Model as Model
+    from hdi_bench.models.contract import Scorer as Scorer
+    from hdi_bench.models.controllers import Controller as Controller
+    from hdi_bench.models.factors import Factors as Factors
+    from hdi_bench.models.plugins import load_plugin as load_plugin
+    from hdi_bench.models.recommender import Recommender as Recommender
+    from hdi_bench.models.registry import register as register
+    from hdi_bench.models.rules import Rule as Rule
+    from hdi_bench.models.saving import load_model as load_model
+    from hdi_bench.models.task import Task as Task
+    from hdi_bench.models.training import Training as Training
+
+_HOMES = {
+    **dict.fromkeys(("fit", "load", "run"), "api"),
+    **dict.fromkeys(("HdiBenchError", "InputError"), "errors"),
+    **dict.fromkeys(("Model", "Scorer"), "models.contract"),
+    "Controller": "models.controllers",
+    "Factors": "models.factors",
+    "Ratings": "data.ratings",
+    "Recommender": "models.recommender",
+    "Rule": "models.rules",
+    "Task": "models.task",
+    "Training": "models.training",
+    "load_model": "models.saving",
+    "load_plugin": "models.plugins",
+    "register": "models.registry",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hdi_bench' has no attribute '{name}'")
+    return getattr(import_module(f"hdi_bench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]

@@ -1,0 +1,45 @@
+"""How the baselines' open defaults are chosen: on validation data only, with a seed of their own.
+
+python -m benchmarks.defaults
+"""
+
+from itertools import product
+from statistics import geometric_mean
+
+import hdi_bench as hb
+from hdi_bench.evaluation.splits import Split, SplitPlan
+from hdi_bench.models.fitting import fit_and_validate
+from hdi_bench.models.lookup import build_model
+
+DATASETS = ("filmtrust", "ml-100k", "ml-1m")
+SEED = 100
+STEPS = {"lr": (0.002, 0.005, 0.01)}
+REGULARISED = {**STEPS, "reg": (0.01, 0.02, 0.04, 0.06, 0.08, 0.12)}
+GRIDS = {
+    "adam": {"lr": (2**-12, 2**-11, 2**-10, 2**-9, 2**-8)},
+    "svd": STEPS,
+    "rsvd": REGULARISED,
+    "biased-mf": REGULARISED,
+    "svd++": REGULARISED,
+    "bias": dict.fromkeys(("item_shrinkage", "user_shrinkage"), (1, 2, 3, 5, 10, 25)),
+}
+
+
+def main() -> None:
+    plan, tasks = SplitPlan.parse({"ratio": "7:1:2"}), []
+    for ratings in map(hb.load, DATASETS):
+        split = Split.of(ratings, plan.parts(ratings, SEED))
+        tasks.append(hb.Task(split.train, split.validation, SEED))
+    for name, grid in GRIDS.items():
+        scored = []
+        for values in product(*grid.values()):
+            settings = dict(zip(grid, values, strict=True))
+            model = build_model(name, settings)
+            errors = [fit_and_validate(model, task).errors["rmse"] for task in tasks]
+            scored.append((geometric_mean(errors), str(settings), [f"{e:.4f}" for e in errors]))
+        for error, settings, each in sorted(scored)[:3]:
+            print(f"{name:10} {settings:50} {error:.4f}  {' '.join(each)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

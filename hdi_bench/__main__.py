@@ -1,0 +1,3 @@
+from hdi_bench.cli.main import main
+
+main()

@@ -1,0 +1,70 @@
+"""The `hdi-bench` command. Commands import what they need when they run, so --help is quick."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from hdi_bench import __version__
+from hdi_bench.cli import data, experiments, results, serving
+from hdi_bench.errors import HdiBenchError
+
+app = typer.Typer(
+    name="hdi-bench",
+    help="Train latent factor models on sparse rating matrices, and compare them fairly.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    *(experiments.init, experiments.run, results.table, experiments.splits, experiments.models),
+    *(serving.fit, serving.predict, serving.recommend),
+):
+    app.command()(command)
+app.add_typer(data.app, name="data")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"hdi-bench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+class _ToStderr(logging.Handler):
+    """Looks up stderr each time, since a progress bar replaces it while it is drawn."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr, flush=True)
+
+
+def main() -> None:
+    logger = logging.getLogger("hdi_bench")
+    logger.handlers, logger.propagate = [_ToStderr()], False
+    logger.setLevel(logging.INFO)
+    try:
+        app(prog_name="hdi-bench")
+    except HdiBenchError as error:
+        _fail(str(error), error.exit_code)
+    except MemoryError:
+        _fail("Ran out of memory.", 1)
+    except OSError as error:  # such as a full disk behind standard output
+        sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115 (or Python retries at exit)
+        _fail(f"{error.filename or 'Output'}: {error.strerror or error}.", 1)
+
+
+def _fail(message: str, code: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,53 @@
+"""Showing how far an experiment is: a bar on a terminal, and plain lines anywhere else."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hdi_bench.experiment.runner import Progress
+
+
+@contextmanager
+def showing_progress() -> Iterator[Callable[["Progress"], None]]:
+    with ExitStack() as stack:
+        draw = stack.enter_context(_bar()) if sys.stderr.isatty() else None
+
+        def watch(progress: "Progress") -> None:
+            if draw:
+                draw(progress)
+            if not draw or not progress.finished or progress.finished[1].status != "ok":
+                print(_line(progress), file=sys.stderr, flush=True)
+
+        yield watch
+
+
+def _line(progress: "Progress") -> str:
+    if progress.finished is None:
+        return f"Runs to do: {progress.due}. Already stored: {progress.reused}."
+    name, record = progress.finished
+    outcome = record.message or f"RMSE {record.metrics['rmse']:.4f} in {record.seconds:.2f} s."
+    return f"[{progress.done}/{progress.due}] {name}: {outcome} {_time_left(progress)}".rstrip()
+
+
+def _time_left(progress: "Progress") -> str:
+    seconds = progress.seconds_left
+    return f"About {timedelta(seconds=round(seconds))} left." if seconds else ""
+
+
+@contextmanager
+def _bar() -> Iterator[Callable[["Progress"], None]]:
+    from rich import progress as bars
+    from rich.console import Console
+
+    text = bars.TextColumn("{task.description}", markup=False)
+    columns = (bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn(), text)
+    with bars.Progress(
+        *columns, console=Console(stderr=True), transient=True, refresh_per_second=2
+    ) as bar:
+        task = bar.add_task("Loading.", total=None)
+        yield lambda now: bar.update(
+            task, total=now.due, completed=now.done, description=_time_left(now)
+        )

@@ -1,0 +1,124 @@
+"""Commands that fit one model on a user's ratings, and use it."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hdi_bench.cli.reading import with_reading_options
+from hdi_bench.cli.shared import Jobs, Plugins, load_plugins
+from hdi_bench.errors import InputError
+
+if TYPE_CHECKING:
+    from hdi_bench.data.options import ReadOptions
+
+Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A model that `fit` saved.")]
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A .csv or .parquet file; CSV on standard output by default."
+    ),
+]
+
+
+@with_reading_options
+def fit(
+    ratings: Annotated[
+        str, typer.Argument(metavar="RATINGS", help="A file, a dataset's name, or - for stdin.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="Where to save the model (.npz).")],
+    model: Annotated[str, typer.Option(metavar="NAME", help="See `hdi-bench models`.")] = "auto",
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A setting of the model. Repeatable."),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")] = 0,
+    jobs: Jobs = None,
+    plugins: Plugins = None,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Train a model on your ratings, report its validation error, and save it."""
+    from hdi_bench.files import require_writable
+    from hdi_bench.models.standalone import fit_recommender
+
+    load_plugins(plugins)
+    require_writable(out, keeping=[ratings, *(plugins or ())])
+    settings = {"seed": seed, **_settings(assignments or [])}
+    fit_recommender(ratings, model, settings, jobs, reading).save(out)
+    print(f"Saved {out}.", file=sys.stderr)
+
+
+@with_reading_options
+def predict(
+    model: Saved,
+    pairs: Annotated[
+        str, typer.Argument(metavar="PAIRS", help="A file of users and items, or - for stdin.")
+    ],
+    out: Output = None,
+    interval: Annotated[
+        float | None,
+        typer.Option(
+            metavar="LEVEL", help="Add bounds that hold the rating, such as 0.9 of the time."
+        ),
+    ] = None,
+    plugins: Plugins = None,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Predict ratings for user-item pairs, in the order given."""
+    from hdi_bench.data.loading import load_pairs
+    from hdi_bench.data.writing import write_table
+    from hdi_bench.files import require_writable
+    from hdi_bench.models.saving import load_model
+
+    load_plugins(plugins)
+    require_writable(out, keeping=[model, pairs])
+    fitted, asked = load_model(model), load_pairs(pairs, reading)
+    timed = fitted.trained.scorer.needs_times
+    times = asked.require_times("A model fitted with use_time") if timed else None
+    write_table(fitted.prediction_table(asked.users, asked.items, times, interval), out)
+
+
+@with_reading_options
+def recommend(
+    model: Saved,
+    users: Annotated[
+        list[str] | None,
+        typer.Option("--user", metavar="ID", help="Repeatable. By default all users, or NEW's."),
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, metavar="K", help="Items for each user.")] = 10,
+    ratings: Annotated[
+        str | None, typer.Option(metavar="NEW", help="New ratings to fold in, with no retraining.")
+    ] = None,
+    out: Output = None,
+    jobs: Jobs = None,
+    plugins: Plugins = None,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """List the best items that users have not rated."""
+    from hdi_bench.data.loading import load
+    from hdi_bench.data.writing import write_table
+    from hdi_bench.files import require_writable
+    from hdi_bench.models.saving import load_model
+
+    load_plugins(plugins)
+    require_writable(out, keeping=[model, ratings])
+    fitted, new = load_model(model), None if ratings is None else load(ratings, reading)
+    write_table(fitted.recommendation_tables(users or None, top, new, jobs), out)
+
+
+def _settings(assignments: list[str]) -> dict[str, Any]:
+    from hdi_bench.experiment.documents import Document
+
+    settings: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = map(str.strip, assignment.partition("="))
+        if not equals or not key:
+            raise InputError(f"--set takes KEY=VALUE, such as rank=50, found '{assignment}'.")
+        if key in settings:
+            raise InputError(f"--set gives {key} twice.")
+        settings[key] = Document(text, f"--set {key}").value
+    return settings

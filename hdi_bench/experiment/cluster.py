@@ -1,0 +1,111 @@
+"""Running jobs on a Dask cluster. Data and plug-ins go out once; records come back."""
+
+import logging
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import cloudpickle
+import distributed
+
+from hdi_bench.errors import HdiBenchError, InputError
+from hdi_bench.experiment.datasets import Repeats
+from hdi_bench.experiment.jobs import Job, Workplace, code_digest
+from hdi_bench.experiment.local import Deliver
+from hdi_bench.experiment.planning import Batch
+from hdi_bench.experiment.records import Record
+from hdi_bench.machine import one_blas_thread
+from hdi_bench.models.plugins import users_modules
+from hdi_bench.models.registry import PARTS
+
+logger = logging.getLogger(__name__)
+
+_CONNECT_SECONDS = 4
+_LOST = (OSError, distributed.CancelledError, distributed.client.FutureCancelledError)
+
+
+class _Cargo(distributed.WorkerPlugin):
+    """The scheduler hands this to each worker, including those that join or restart later."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.dataset, self.plugins, self.code = batch.dataset, _packed_plugins(), code_digest()
+
+    def setup(self, worker: Any) -> None:
+        self.place = Workplace(Repeats(self.dataset), 1, worker.state.nthreads, threading.Event())
+        self.lock, self.warm = threading.Lock(), set[str]()
+
+    def teardown(self, worker: Any) -> None:
+        self.place.cancelled.set()
+
+    def run(self, job: Job) -> Record:
+        if self.code != code_digest():
+            raise HdiBenchError("A worker has another version of hdi-bench. Install the same one.")
+        with one_blas_thread():
+            with self.lock:
+                if not self.warm:
+                    PARTS.update(cloudpickle.loads(self.plugins))
+                if job.label not in self.warm:
+                    self.warm.add(job.label)
+                    self.place.warm_up(job)
+            return self.place.run(job)
+
+
+def _packed_plugins() -> bytes:
+    """The user's own modules go by value, since the workers may not see their files."""
+    modules = users_modules().values()
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps({name: e for name, e in PARTS.items() if e.digest}))
+    except Exception as error:
+        raise InputError(f"A plug-in cannot be sent to the workers: {error}") from error
+    finally:
+        for module in modules:
+            with suppress(ValueError):  # one module under two names
+                cloudpickle.unregister_pickle_by_value(module)
+
+
+def _run_on_worker(cargo: str, job: Job) -> Record:
+    record: Record = distributed.get_worker().plugins[cargo].run(job)
+    return record
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except ValueError as error:
+        raise InputError(f"{address} is not a scheduler's address: {error}") from error
+    except OSError as error:
+        raise HdiBenchError(f"No Dask scheduler answers at {address}.") from error
+    with client:
+        if not client.nthreads():
+            logger.info("The scheduler has no workers yet. The runs start when one joins.")
+        try:
+            yield client
+        except distributed.KilledWorker as error:
+            cause = "One run killed several workers in turn. It may not fit in their memory."
+            raise HdiBenchError(f"{cause} Finished runs are kept.") from error
+        except _LOST as error:
+            raise HdiBenchError(
+                f"Lost the scheduler at {address}. Finished runs are kept."
+            ) from error
+
+
+def run_on_cluster(batch: Batch, client: Any, deliver: Deliver) -> None:
+    name = f"hdi-bench-{uuid.uuid4().hex}"
+    client.register_plugin(_Cargo(batch), name=name)
+    jobs = {
+        # Falling priorities keep a split's runs together, so that a worker builds it once.
+        client.submit(_run_on_worker, name, job, key=f"{name}-{job.key}", priority=-place): job
+        for place, job in enumerate(batch.jobs)
+    }
+    try:
+        for future in distributed.as_completed(jobs, loop=client.loop):
+            deliver(jobs[future], future.result())
+    finally:
+        if client.status == "running":
+            client.cancel(list(jobs))
+            client.unregister_worker_plugin(name)

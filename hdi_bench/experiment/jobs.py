@@ -1,0 +1,135 @@
+"""One run: a method on one split of a dataset. Running it gives a record."""
+
+import hashlib
+import json
+import math
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+from hdi_bench.errors import DivergedError
+from hdi_bench.evaluation.splits import Split
+from hdi_bench.experiment.datasets import Dataset, Repeat, Repeats
+from hdi_bench.experiment.records import Record, SplitFacts, conditions, versions
+from hdi_bench.experiment.scoring import score
+from hdi_bench.models.method import Method
+from hdi_bench.models.origins import PACKAGE, digest_of
+from hdi_bench.models.task import Monitor, Task, Trace
+from hdi_bench.models.trained import Trained
+
+_TRAINING_CODE = (
+    *("kernels/*.py", "models/**/*.py", "evaluation/*.py", "data/ratings.py"),
+    *("experiment/jobs.py", "experiment/scoring.py", "experiment/datasets.py"),
+)
+
+
+@cache
+def code_digest() -> str:
+    return digest_of([path.read_bytes() for part in _TRAINING_CODE for path in PACKAGE.glob(part)])
+
+
+@dataclass(frozen=True)
+class Job:
+    key: str
+    """A digest of all that decides the result. A stored record with this key answers the job."""
+    label: str
+    method: Method
+    seed: int
+    fold: int
+    monitor: Monitor
+    rankings: tuple[str, ...]
+
+
+def jobs_for(
+    dataset: Dataset,
+    label: str,
+    method: Method,
+    seeds: list[int],
+    monitor: Monitor,
+    rankings: tuple[str, ...],
+) -> list[Job]:
+    monitor = monitor if method.is_steered else "rmse"
+    uses_times = any(model.needs_times for model in method.variants())
+    data = [dataset.ratings.digest, dataset.ratings.times_digest if uses_times else None]
+    common = [code_digest(), data, dataset.split_identity, method.identity(), monitor, rankings]
+
+    def job(seed: int, fold: int) -> Job:
+        identity = json.dumps([common, seed, fold], sort_keys=True)
+        key = hashlib.sha256(identity.encode()).hexdigest()[:32]
+        return Job(key, label, method, seed, fold, monitor, rankings)
+
+    return [job(seed, fold) for seed in seeds for fold in dataset.folds]
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """Where the jobs of one dataset run."""
+
+    repeats: Repeats
+    threads: int
+    side_by_side: int
+    cancelled: threading.Event
+
+    def task(self, job: Job, repeat: Repeat) -> Task:
+        train, validation = repeat.split.train, repeat.split.validation
+        return Task(
+            *(train, validation, job.seed, job.monitor, self.threads, self.repeats.dataset.by_time),
+            shared=repeat.shared,
+            cancelled=self.cancelled,
+        )
+
+    def warm_up(self, job: Job) -> None:
+        with suppress(Exception):  # the run itself will meet and report the same failure
+            job.method.build().warm_up(self.task(job, self.repeats.get(job.seed, job.fold)))
+
+    def run(self, job: Job) -> Record:
+        """A run that diverges or crashes gives a record too."""
+        repeat, dataset = self.repeats.get(job.seed, job.fold), self.repeats.dataset
+        result: dict[str, Any] = {"status": "ok", "settings": job.method.build().resolved()}
+        task = self.task(job, repeat)
+        try:
+            outcome = job.method.fit(task)
+            result |= {"seconds": task.trace.seconds, "settings": outcome.model.resolved()}
+            trained = Trained.of(outcome.scorer, task)
+            metrics, cold_pairs = score(trained, repeat.split, job.rankings, task)
+            result |= {"metrics": metrics, "cold_pairs": cold_pairs, "search": outcome.search}
+        except Exception as error:
+            status = "diverged" if isinstance(error, DivergedError) else "crashed"
+            result |= {"status": status, "message": job.method.explain(error)}
+        return Record(
+            key=job.key,
+            model=job.method.name,
+            dataset=dataset.facts,
+            split=_split_facts(dataset, repeat.split, job.fold),
+            seed=job.seed,
+            monitor=job.monitor,
+            **(_account(task.trace) | result),
+            conditions=conditions(self.threads, self.side_by_side),
+            versions=versions(),
+            code=code_digest(),
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+        )
+
+
+def _split_facts(dataset: Dataset, split: Split, fold: int) -> SplitFacts:
+    return SplitFacts(
+        plan=dataset.split_name,
+        fold=fold,
+        train=len(split.train),
+        validation=len(split.validation or ()),
+        test=len(split.test),
+        reuses_test=dataset.by_time or dataset.given is not None,
+    )
+
+
+def _account(trace: Trace) -> dict[str, Any]:
+    def short(value: float | None) -> float | None:
+        return float(f"{value:.7g}") if value is not None and math.isfinite(value) else None
+
+    columns = dict.fromkeys(name for row in trace.curve for name in row)
+    names = ("iterations", "best_iteration", "passes", "seconds", "stop_reason", "counts")
+    curve = {name: [short(row.get(name)) for row in trace.curve] for name in columns}
+    return {name: getattr(trace, name) for name in names} | {"curve": curve}

@@ -1,0 +1,121 @@
+"""What is stored: a record of each run, and a manifest of each experiment. See docs/formats.md."""
+
+import platform
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+from pydantic import BaseModel, ConfigDict
+
+from hdi_bench import __version__
+from hdi_bench.machine import core_count
+
+FORMAT = 1
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class DatasetFacts(Stored):
+    name: str
+    digest: str
+    ratings: int
+    users: int
+    items: int
+    synthetic: bool
+
+
+class SplitFacts(Stored):
+    plan: str
+    fold: int
+    train: int
+    validation: int
+    test: int
+    reuses_test: bool
+    """Every repeat tests on the same ratings."""
+
+
+class Conditions(Stored):
+    """What a run's seconds depend on."""
+
+    threads: int
+    side_by_side: int
+    cpu: str
+    cores: int
+    memory_gb: float
+    system: str
+
+
+class Record(Stored):
+    format: int = FORMAT
+    key: str
+    status: Literal["ok", "diverged", "crashed"]
+    message: str | None = None
+    model: str
+    settings: dict[str, Any]
+    dataset: DatasetFacts
+    split: SplitFacts
+    seed: int
+    monitor: str
+    metrics: dict[str, float | None] = {}
+    cold_pairs: int | None = None
+    iterations: int
+    best_iteration: int | None
+    passes: int
+    seconds: float
+    stop_reason: str | None
+    counts: dict[str, int]
+    search: dict[str, Any] | None = None
+    conditions: Conditions
+    versions: dict[str, str]
+    code: str
+    created: str
+    curve: dict[str, list[float | None]]
+
+
+class ManifestRow(Stored):
+    dataset: str
+    model: str
+    records: list[str]
+
+
+class Manifest(Stored):
+    format: int = FORMAT
+    name: str
+    split: str
+    monitor: str
+    metrics: list[str]
+    config: Any
+    datasets: dict[str, DatasetFacts]
+    not_run: dict[str, str]
+    """Datasets that could not be had, and how to get each."""
+    rows: list[ManifestRow]
+
+
+@cache
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "numba", "scipy", "optuna")}
+    return {"hdi-bench": __version__, "python": platform.python_version(), **libraries}
+
+
+@cache
+def conditions(threads: int, side_by_side: int) -> Conditions:
+    return Conditions(
+        threads=threads,
+        side_by_side=side_by_side,
+        cpu=_cpu_name(),
+        cores=core_count(),
+        memory_gb=round(psutil.virtual_memory().total / 1e9),
+        system=f"{platform.system()} {platform.machine()}",
+    )
+
+
+def _cpu_name() -> str:
+    listing = Path("/proc/cpuinfo")
+    for line in listing.read_text().splitlines() if listing.exists() else ():
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

@@ -1,0 +1,39 @@
+"""The one place where test ratings are read: after training, to score it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hdi_bench.evaluation.metrics import errors, is_favourite, list_length, ranking_quality
+from hdi_bench.evaluation.splits import Split
+from hdi_bench.models.task import Task
+from hdi_bench.models.trained import Rated, Trained
+
+
+def score(
+    trained: Trained, split: Split, rankings: Sequence[str], task: Task
+) -> tuple[dict[str, float | None], int]:
+    """The errors over all, warm and cold test pairs, and the `rankings`; then the cold count."""
+    test = split.test
+    predictions, cold = trained.predict(test.users, test.items, test.times)
+    metrics: dict[str, float | None] = {**errors(predictions, test.values)}
+    for kind, rows in (("warm", ~cold), ("cold", cold)):
+        if rows.any():
+            found = errors(predictions[rows], test.values[rows])
+            metrics |= {f"{name}_{kind}": value for name, value in found.items()}
+    if rankings:
+        favourites = test.select(is_favourite(test.values, trained.scale))
+        users = np.flatnonzero(favourites.user_counts).astype(np.int32)
+        rated = task.shared.get("rated", lambda: _rated(split))
+        lists = trained.top_items(users, max(map(list_length, rankings)), rated, task.threads)
+        metrics |= ranking_quality(lists, favourites, rankings)
+    return metrics, int(np.count_nonzero(cold))
+
+
+def _rated(split: Split) -> Rated:
+    """What is left out of a user's list: the items of their training and validation ratings."""
+    train, validation = split.train, split.validation
+    if validation is None:
+        return train.user_starts, train.items
+    items = np.insert(train.items, train.user_starts[validation.users + 1], validation.items)
+    return train.user_starts + validation.user_starts, items
