@@ -13,6 +13,7 @@ from hdi_bench.models.lookup import build_model
 
 DATASETS = ("filmtrust", "ml-100k", "ml-1m")
 SEED = 100
+NEAR = 0.001
 STEPS = {"lr": (0.002, 0.005, 0.01)}
 REGULARISED = {**STEPS, "reg": (0.01, 0.02, 0.04, 0.06, 0.08, 0.12)}
 GRIDS = {
@@ -36,9 +37,12 @@ def main() -> None:
             settings = dict(zip(grid, values, strict=True))
             model = build_model(name, settings)
             errors = [fit_and_validate(model, task).errors["rmse"] for task in tasks]
-            scored.append((geometric_mean(errors), str(settings), [f"{e:.4f}" for e in errors]))
-        for error, settings, each in sorted(scored)[:3]:
-            print(f"{name:10} {settings:50} {error:.4f}  {' '.join(each)}", flush=True)
+            scored.append((geometric_mean(errors), settings))
+        best = min(error for error, _ in scored)
+        # A smaller step always gains a little more, at a cost in passes. Take the largest good one.
+        near = [(-s.get("lr", 0), error, str(s)) for error, s in scored if error <= best + NEAR]
+        _, error, chosen = min(near)
+        print(f"{name:10} {chosen:46} RMSE {error:.4f}, best {best:.4f}", flush=True)
 
 
 if __name__ == "__main__":

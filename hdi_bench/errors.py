@@ -3,6 +3,14 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_SYNONYMS = {
+    **dict.fromkeys(("learning_rate", "lr_all", "eta"), "lr"),
+    **dict.fromkeys(("regularization", "lambda", "reg_all", "weight_decay"), "reg"),
+    **dict.fromkeys(("factors", "n_factors", "dimensions", "k"), "rank"),
+    **dict.fromkeys(("epochs", "n_epochs", "max_epochs"), "max_iterations"),
+}
+"""What other tools call a setting."""
+
 
 class HdiBenchError(Exception):
     """A run or a download failed."""
@@ -27,7 +35,9 @@ class DivergedError(HdiBenchError):
 def suggest(wrong: str, valid: Iterable[str]) -> str:
     """A sentence that names the nearest valid name, or all of them when none is near."""
     names = list(valid)
-    nearest = get_close_matches(wrong.lower(), names, n=1)
+    known = {word: name for word, name in _SYNONYMS.items() if name in names}
+    known |= {name.lower(): name for name in names}
+    nearest = [known[word] for word in get_close_matches(wrong.lower(), known, n=1)]
     if nearest:
         return f"Did you mean '{nearest[0]}'?"
     return f"Valid names: {', '.join(names) or 'none'}."

@@ -1,5 +1,11 @@
+import csv
+import io
+import logging
 import os
+import sys
+import textwrap
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -26,3 +32,67 @@ def real_data(monkeypatch):
         return Path(REAL_DATA) / name
 
     return find
+
+
+@pytest.fixture(autouse=True)
+def no_leftover_plugins():
+    from hdi_bench.models.registry import PARTS
+
+    known, path = dict(PARTS), list(sys.path)
+    yield
+    PARTS.clear()
+    PARTS.update(known)
+    sys.path[:] = path
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return list(csv.DictReader(io.StringIO(self.out)))
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Run `hdi-bench` in this process, in the test's own folder. A traceback fails the test."""
+    from hdi_bench.cli.main import main
+
+    logger = logging.getLogger("hdi_bench")
+    for name in ("handlers", "propagate", "level"):
+        monkeypatch.setattr(logger, name, getattr(logger, name))
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["hdi-bench", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return Outcome(ending.value.code or 0, *capsys.readouterr())
+
+    yield run
+    logger.setLevel(logging.NOTSET)
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a file in the test's folder, with its indentation removed."""
+
+    def write_file(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def ratings_file(tmp_path):
+    """A small synthetic ratings.csv, with times, in the test's folder."""
+    from hdi_bench.data.synthetic import synthesize
+    from hdi_bench.data.writing import write_ratings
+
+    write_ratings(synthesize(120, 80, 3000, seed=1), tmp_path / "ratings.csv")
+    return tmp_path / "ratings.csv"

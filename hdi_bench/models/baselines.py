@@ -100,9 +100,9 @@ class Popular(Model):
 class Bias(Model):
     """The mean plus an item's and a user's offset (BLS-SVD++, Equations 7 and 8)."""
 
-    item_shrinkage: float = Field(3, ge=0)
+    item_shrinkage: float = Field(5, ge=0)
     """Added to an item's number of ratings: alpha."""
-    user_shrinkage: float = Field(3, ge=0)
+    user_shrinkage: float = Field(5, ge=0)
     """Added to a user's number of ratings: beta."""
 
     search_space: ClassVar[Mapping[str, tuple[float, float]]] = {

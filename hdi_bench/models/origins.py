@@ -77,7 +77,7 @@ def _places(module: str) -> list[Path]:
     places: list[Any] = [getattr(sys.modules.get(top), "__file__", None)]
     with suppress(ImportError, ValueError):
         if spec := find_spec(top):
-            places = [*(spec.submodule_search_locations or [spec.origin])]
+            places = [*(spec.submodule_search_locations or [spec.origin or ""])]
     return [Path(place) for place in places if place]
 
 

@@ -2,7 +2,8 @@
 
 from hdi_bench.models.registry import Preset
 
-_SECOND_PAPER = {"init": 0.1}
+# From this start, the error can rest for a dozen passes before the factors take hold.
+_SECOND_PAPER = {"init": 0.1, "patience": 20}
 _DECAYED_SVDPP = {
     **_SECOND_PAPER,
     **{"predictor": "svd++", "controller": "decay", "lr": 0.05, "reg": 0.1},
@@ -11,7 +12,7 @@ _DECAYED_SVDPP = {
 PRESETS = {
     "sgd": Preset("Plain SGD.", {}, ("m1",)),
     "momentum": Preset("SGD with momentum.", {"rule": "momentum"}, ("m2",)),
-    "adam": Preset("Adam.", {"rule": "adam", "lr": 2**-10}, ("m3",)),
+    "adam": Preset("Adam.", {"rule": "adam", "lr": 2**-9}, ("m3",)),
     "alf": Preset(
         "SGD whose learning rate a particle swarm steers.", {"controller": "pso"}, ("m4",)
     ),
@@ -21,15 +22,15 @@ PRESETS = {
         {"controller": "de", "annealing": 0.1, "screening": True},
         ("m6",),
     ),
-    "svd": Preset("SGD without regularisation.", {**_SECOND_PAPER, "lr": 0.003, "reg": 0.0}),
-    "rsvd": Preset("SGD with regularisation.", {**_SECOND_PAPER, "lr": 0.005, "reg": 0.06}),
+    "svd": Preset("SGD without regularisation.", {**_SECOND_PAPER, "lr": 0.002, "reg": 0.0}),
+    "rsvd": Preset("SGD with regularisation.", {**_SECOND_PAPER, "lr": 0.002, "reg": 0.08}),
     "biased-mf": Preset(
         "RSVD with the mean and biases.",
         {**_SECOND_PAPER, "predictor": "biased", "lr": 0.005, "reg": 0.06},
     ),
     "svd++": Preset(
         "Biased factors with implicit feedback.",
-        {**_SECOND_PAPER, "predictor": "svd++", "lr": 0.005, "reg": 0.03},
+        {**_SECOND_PAPER, "predictor": "svd++", "lr": 0.005, "reg": 0.04},
     ),
     "bls-svd++": Preset(
         "SVD++ with a decaying step and a backtracking line search.",

@@ -1,0 +1,33 @@
+import numpy as np
+
+from hdi_bench.evaluation.metrics import errors
+from hdi_bench.evaluation.splits import Split, SplitPlan
+from hdi_bench.models.method import Method
+from hdi_bench.models.task import Task
+from hdi_bench.models.trained import Trained
+
+PAPER_MODELS = ["M1", "M2", "M3", "M4", "M5", "M6", "svd", "rsvd", "svd++", "bls-svd++"]
+EVERY_MODEL = [*PAPER_MODELS, "biased-mf", "decay-svd++", "mean", "bias", "popular", "als", "auto"]
+
+
+def split_of(ratings, ratio="7:1:2", seed=0):
+    return Split.of(ratings, SplitPlan.parse({"ratio": ratio}).parts(ratings, seed))
+
+
+def train(split, name, threads=1, monitor="rmse", **settings):
+    task = Task(split.train, split.validation, threads=threads, monitor=monitor)
+    return Trained.of(Method.parse(name, settings).fit(task).scorer, task), task.trace
+
+
+def predictions(trained, ratings):
+    return trained.predict(ratings.users, ratings.items, ratings.times)[0]
+
+
+def rmse(trained, ratings):
+    return errors(predictions(trained, ratings), ratings.values)["rmse"]
+
+
+def visiting_order(grid):
+    count = len(grid.values)
+    users, items = (np.asarray(c[:count] // grid.width, int) for c in (grid.users, grid.items))
+    return list(zip(users, items, grid.values.astype(float), strict=True))
