@@ -106,7 +106,10 @@ def recommend(
 
     load_plugins(plugins)
     require_writable(out, keeping=[model, ratings])
-    fitted, new = load_model(model), None if ratings is None else load(ratings, reading)
+    fitted, new = (
+        load_model(model),
+        None if ratings is None else load(ratings, reading, alone=False),
+    )
     write_table(fitted.recommendation_tables(users or None, top, new, jobs), out)
 
 

@@ -26,8 +26,11 @@ __all__ = ["Pairs", "dataset_names", "load", "load_pairs", "load_parts", "requir
 logger = logging.getLogger(__name__)
 
 
-def load(source: Any, options: ReadOptions | None = None) -> Ratings:
-    """Ratings from a dataset's name, a path, "-", a DataFrame or a SciPy sparse matrix."""
+def load(source: Any, options: ReadOptions | None = None, *, alone: bool = True) -> Ratings:
+    """Ratings from a dataset's name, a path, "-", a DataFrame or a SciPy sparse matrix.
+
+    Ratings that are not `alone`, but join a model's, may well be all equal.
+    """
     options = options or ReadOptions()
     if isinstance(source, Ratings):
         return _rescaled(source, options)
@@ -48,7 +51,7 @@ def load(source: Any, options: ReadOptions | None = None) -> Ratings:
         label = f"the {ratings.reading.form}"
     low, high = _require_scale(ratings, label)
     _note(ratings.reading, label)
-    if low == high and len(ratings) > 1:
+    if low == high and len(ratings) > 1 and alone:
         logger.warning("%s: every rating is %g, so the data says nothing about taste.", label, low)
     return ratings
 

@@ -50,6 +50,13 @@ class Ratings:
     synthetic: bool = False
     reading: Reading = Reading()
 
+    def __post_init__(self) -> None:
+        """Runs share these arrays, so none may change them."""
+        for name in ("users", "items", "values", "times"):
+            if (column := getattr(self, name)) is not None:
+                vars(self)[name] = view = column.view()
+                view.flags.writeable = False
+
     def __len__(self) -> int:
         return len(self.values)
 

@@ -11,7 +11,7 @@ from hdi_bench.kernels.compiling import inline, kernel
 from hdi_bench.kernels.grid import BATCH, LOOKAHEAD, Grid, useful_threads
 from hdi_bench.kernels.line_search import backtrack, may_overshoot
 from hdi_bench.kernels.programs import prefetch_for, run_program
-from hdi_bench.kernels.threads import claim, counters, observe, on_threads, publish
+from hdi_bench.kernels.threads import claim, counters, on_threads, publish, wait_until
 from hdi_bench.kernels.vectors import absolute, dot, four_dots, lane, load, prefetch, spread, total
 
 _0, _1, _2, _3, _BATCH, _AHEAD = map(np.uint64, (0, 1, 2, 3, BATCH, LOOKAHEAD))
@@ -44,8 +44,8 @@ def _training_kernel(program: str, width: int, prefetching: bool, search_from: i
             if band >= len(starts):
                 return
             for tile in range(batched.shape[1]):
-                while band > 0 and observe(progress, band - 1) <= tile:
-                    pass
+                if band > 0:
+                    wait_until(progress, band - 1, tile + 1)
                 k, stop = np.uint64(starts[band, tile]), np.uint64(batched[band, tile])
                 if search_from is None and k < stop:
                     # Neighbouring batches share no row, so finding the next one's errors before

@@ -31,7 +31,5 @@ def gather(column: Array, wanted: Array) -> Array:
     """`column[wanted]` for a random mask, several times faster than NumPy."""
     bits = np.dtype(f"u{column.itemsize}")
     result = np.empty(np.count_nonzero(wanted) + 1, bits)
-    source = column.view(bits)
-    source.flags.writeable = False  # so that one compiled version serves mapped files too
-    _gather(source, wanted, result)
+    _gather(column.view(bits), wanted, result)
     return result[:-1].view(column.dtype)

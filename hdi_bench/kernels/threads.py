@@ -1,19 +1,32 @@
 """Running one kernel on several threads, which claim its work through shared counters."""
 
+import ctypes
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+from llvmlite import binding
 from numba import types
 
 from hdi_bench.arrays import Offsets
-from hdi_bench.kernels.compiling import Call, instruction
+from hdi_bench.kernels.compiling import Call, inline, instruction
 from hdi_bench.kernels.emitting import I64
 from hdi_bench.kernels.layout import CACHE_LINE
 
 # Threads start on demand. numba's own pools abort when two runs enter them side by side.
 _HELPERS = ThreadPoolExecutor(max_workers=1024, thread_name_prefix="hdi-bench-kernel")
+
+# Bound by name, since a kernel that holds an address cannot be cached.
+_YIELD = (
+    ctypes.windll.kernel32.SwitchToThread
+    if sys.platform == "win32"
+    else ctypes.CDLL(None).sched_yield
+)
+binding.add_symbol("hdi_bench_yield", ctypes.cast(_YIELD, ctypes.c_void_p).value)
+_yield_core = types.ExternalFunction("hdi_bench_yield", types.intc())
+_SPINS = 20_000
 
 
 def on_threads(threads: int, function: Callable[..., Any], *arguments: Any) -> None:
@@ -51,5 +64,15 @@ def publish(call: Call) -> None:
 
 
 @instruction(lambda counters, index: types.int64)
-def observe(call: Call) -> Any:
+def _observe(call: Call) -> Any:
     return call.builder.load_atomic(_counter(call), "acquire", 8)
+
+
+@inline
+def wait_until(counters: Offsets, index: int, value: int) -> None:
+    """Spin briefly, then make way: on a busy machine the awaited thread may need this core."""
+    spins = 0
+    while _observe(counters, index) < value:
+        spins += 1
+        if spins > _SPINS:
+            _yield_core()

@@ -82,7 +82,7 @@ class Recommender:
         if not isinstance(top, int | np.integer) or top < 1:
             raise InputError(f"top must be a whole number, at least 1, found {top!r}.")
         if ratings is not None:
-            new = load(ratings)
+            new = load(ratings, alone=False)
             wanted = new.user_ids.take(np.arange(new.n_users)) if users is None else users
             return self.fold_in(new).recommendation_tables(wanted, top, None, jobs)
         if users is None:
@@ -116,7 +116,7 @@ class Recommender:
 
     def fold_in(self, ratings: Any) -> Self:
         """A copy that also knows these ratings' users, with no retraining. Nobody else changes."""
-        new = load(ratings)
+        new = load(ratings, alone=False)
         user_ids = self.user_ids.extended(new.user_ids)
         trained, rated = fold_in(self.trained, self.rated, new, user_ids, self.item_ids, self.about)
         return replace(self, trained=trained, user_ids=user_ids, rated=rated)

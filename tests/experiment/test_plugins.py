@@ -115,6 +115,7 @@ def test_a_mistake_in_a_rule_points_at_its_line(command, write, old, new, line, 
     ("old", "new", "words"),
     [
         ("task.train\n", "task.test\n", "line 14: AttributeError"),
+        ("task.train\n", "task.train; train.values[0] = 1\n", "line 14: ValueError: assignment"),
         ("return Medians(", "return (", "line 13: TypeError: fit must return a Scorer"),
         ("self.by_item[items]", "self.by_item", "predict must give"),
         ("self.by_item[items]", "self.by_item[items] * np.inf", "not finite"),
