@@ -55,8 +55,14 @@ def _tile_shape(n_long: int, n_short: int, n_ratings: int, width: int) -> tuple[
     near = bits(_NEAR_CACHE_BYTES / (4 * width))
     if density * min(2**near, n_long) * min(2**near, n_short) >= _DENSE_TILE:
         return near, near, False
-    band = bits(min(_FAR_CACHE_BYTES / (4 * width), n_long / 16))
-    return band, max(band, bits(2 * _SPARSE_TILE / (density * 2**band))), True
+    area = bits(2 * _SPARSE_TILE / density)
+    band = bits(_FAR_CACHE_BYTES / (4 * width))
+    if (
+        area >= 2 * band + 4
+    ):  # so sparse that few rows are met twice: a squarer tile spans fewer pages
+        band += 2
+    band = min(band, bits(n_long / 16))
+    return band, max(band, area - band), True
 
 
 @kernel

@@ -32,8 +32,7 @@ def test_the_second_load_parses_nothing(settled, monkeypatch, triples):
     second = load(path)
     assert (triples(second), second.reading) == (triples(first), first.reading)
     assert (vars(second)["digest"], second.times_digest) == (first.digest, first.times_digest)
-    second.values[:] = 0
-    assert triples(load(path)) == triples(first)
+    assert not second.values.flags.writeable
 
 
 def test_an_edit_is_seen_even_with_the_same_size_and_mtime(settled):
