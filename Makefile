@@ -37,3 +37,17 @@ $(VENV)/installed: pyproject.toml
 $(VENV)/installed-%: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
+
+# STRICT=1 makes a missing dataset a failure. FULL=1 refreshes with the large datasets too.
+REPRODUCE = $(BIN)/hdi-bench reproduce $(if $(filter-out 0,$(STRICT)),--strict)
+
+.PHONY: reproduce reproduce-full reproduce-refresh
+
+reproduce: $(VENV)/installed
+	$(REPRODUCE)
+
+reproduce-full: $(VENV)/installed
+	$(REPRODUCE) --full
+
+reproduce-refresh: $(VENV)/installed
+	$(REPRODUCE) --refresh $(if $(filter-out 0,$(FULL)),--full)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hdi_bench import __version__
-from hdi_bench.cli import data, experiments, results, serving
+from hdi_bench.cli import data, experiments, reporting, results, serving
 from hdi_bench.errors import HdiBenchError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for command in (
     *(experiments.init, experiments.run, results.table, experiments.splits, experiments.models),
+    *(reporting.report, reporting.reproduce),
     *(serving.fit, serving.predict, serving.recommend),
 ):
     app.command()(command)

@@ -16,17 +16,17 @@ _LATEX = {
 }
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return "".join(mark if mark.isprintable() else " " for mark in text)
 
 
 def markdown_text(text: str) -> str:
     marks = r"[\\`*\[\]|$~]|<(?=[^\d\s])|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>]"
-    return re.sub(marks, lambda found: f"\\{found[0]}", _one_line(text))
+    return re.sub(marks, lambda found: f"\\{found[0]}", one_line(text))
 
 
 def latex_text(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", "".join(_LATEX.get(mark, mark) for mark in _one_line(text)))
+    return re.sub("-(?=-)", "-{}", "".join(_LATEX.get(mark, mark) for mark in one_line(text)))
 
 
 def _grid(table: Table, escape: Callable[[str], str], bold: str, style: str) -> str:

@@ -63,7 +63,7 @@ def overview(experiment: Experiment, spread: Spread = "var", cold: bool = False)
     tuned = any(row.values("search_trials") for row in experiment.rows)
     rows = [
         [
-            *(_dataset(experiment, row.dataset), row.model, _runs(row), str(row.failed)),
+            *(dataset_title(experiment, row.dataset), row.model, _runs(row), str(row.failed)),
             *(_cell(experiment, row, measure, spread) for measure in quality),
             *(_pooled(row, measure, spread) for measure in costs),
             *[_search_cost(row)] * tuned,
@@ -86,7 +86,7 @@ def matrix(experiment: Experiment, measure: str, spread: Spread = "var") -> Tabl
         return f"{text} [{', '.join(flaws)}]" if flaws else text
 
     rows = [
-        [_dataset(experiment, dataset), *map(cell, experiment.rows_on(dataset))]
+        [dataset_title(experiment, dataset), *map(cell, experiment.rows_on(dataset))]
         for dataset in experiment.manifest.datasets
     ]
     title = f"{experiment.name}: {title_of(measure)}"
@@ -97,7 +97,7 @@ def against_baseline(experiment: Experiment, baseline: str, measure: str) -> lis
     """Each model's difference from the baseline, then its wins, ties and losses across datasets."""
     comparisons = compare(experiment, baseline, measure)
     rows = [
-        [_dataset(experiment, row.dataset), row.model, *_comparison_cells(found, measure)]
+        [dataset_title(experiment, row.dataset), row.model, *_comparison_cells(found, measure)]
         for row, found in comparisons.items()
     ]
     header = ["dataset", "model", "difference", f"{1 - LEVEL:.0%} interval", "p-value", "outcome"]
@@ -133,7 +133,7 @@ def _comparison_cells(found: Comparison, measure: str) -> list[str]:
     return [difference, interval, p_value, found.outcome]
 
 
-def _dataset(experiment: Experiment, label: str) -> str:
+def dataset_title(experiment: Experiment, label: str) -> str:
     unmarked = experiment.manifest.datasets[label].synthetic and "synthetic" not in label.lower()
     return label + " (synthetic)" * unmarked
 

@@ -1,0 +1,135 @@
+"""Commands that write a report."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hdi_bench.cli.progress import showing_progress
+from hdi_bench.cli.shared import Jobs, Repeats, Results, emit
+from hdi_bench.errors import HdiBenchError
+
+if TYPE_CHECKING:
+    from hdi_bench.report.reproduction.drift import Drift
+    from hdi_bench.report.results import Experiment
+
+_PAGE = "report.html"
+
+
+class ImageFormat(StrEnum):
+    png = "png"
+    svg = "svg"
+    pdf = "pdf"
+
+
+def report(
+    folder: Results = Path("results"),
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help=f"By default, DIR/{_PAGE}.")
+    ] = None,
+    figures: Annotated[
+        list[ImageFormat] | None,
+        typer.Option(help="Also write each figure to a folder beside the page. Repeatable."),
+    ] = None,
+    experiments: Annotated[
+        list[str] | None,
+        typer.Option("--experiment", metavar="NAME", help="Only this experiment. Repeatable."),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Test the others against this one, not the first."),
+    ] = None,
+) -> None:
+    """Write one self-contained HTML page of tables and figures."""
+    from hdi_bench.files import require_writable, write_text
+    from hdi_bench.report.results import read_results
+
+    found, out = read_results(folder, experiments or ()), out or folder / _PAGE
+    require_writable(out)
+
+    from hdi_bench.report.figures.charts import gallery_of
+    from hdi_bench.report.figures.drawing import write_figure
+    from hdi_bench.report.page.rendering import render_page
+
+    gallery = gallery_of(found)
+    write_text(out, render_page(found, gallery, baseline))
+    emit(f"{out}\n")
+    beside = out.with_name(f"{out.stem}-figures")
+    for kind in dict.fromkeys(figures or ()):
+        for chart in gallery.charts:
+            emit(f"{write_figure(chart, gallery.styles, beside, kind.value)}\n")
+
+
+def reproduce(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")] = Path("results"),
+    full: Annotated[bool, typer.Option("--full", help="Add the papers' large datasets.")] = False,
+    strict: Annotated[
+        bool,
+        typer.Option("--strict", help="Fail if a dataset is missing, or nothing can be compared."),
+    ] = False,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Rewrite DIR's README.md, summary.csv and figures/.")
+    ] = False,
+    repeats: Repeats = None,
+    jobs: Jobs = None,
+) -> None:
+    """Run both papers' protocols, judge their claims, and check for drift."""
+    from hdi_bench.experiment.store import Store
+    from hdi_bench.files import require_writable, write_text
+    from hdi_bench.report.figures.charts import gallery_of
+    from hdi_bench.report.page.rendering import render_page
+    from hdi_bench.report.reproduction.drift import SUMMARY, check_drift
+    from hdi_bench.report.reproduction.protocols import protocols, run_protocols
+    from hdi_bench.report.reproduction.publishing import publish
+
+    require_writable(out / _PAGE)
+    with showing_progress() as watch:
+        experiments = run_protocols(protocols(repeats), Store(out), full, strict, jobs, watch)
+    gallery = gallery_of(experiments)
+    write_text(out / _PAGE, render_page(experiments, gallery))
+    _show_outcome(experiments)
+    _say(f"The report is {out / _PAGE}")
+    if refresh:
+        publish(experiments, gallery, out)
+        _say(f"Refreshed README.md, {SUMMARY} and figures/ in {out}")
+    else:
+        _show_drift(check_drift(experiments, out / SUMMARY), strict)
+    if failed := sum(row.failed for experiment in experiments for row in experiment.rows):
+        raise HdiBenchError(f"Runs that failed: {failed}. The report names them.")
+
+
+def _show_outcome(experiments: list["Experiment"]) -> None:
+    from hdi_bench.report.background import models_by_datasets, not_run, only_synthetic
+    from hdi_bench.report.claims.review import reviews
+    from hdi_bench.report.markup import as_markdown
+
+    tables = [models_by_datasets(each, each.manifest.metrics[0]) for each in experiments]
+    tables += [table for review in reviews(experiments) for table in review.verdict_tables()]
+    emit("\n\n".join(map(as_markdown, tables)) + "\n\n")
+    for name, how in not_run(experiments).items():
+        _say(f"Not run: {name}. {how}")
+    if only_synthetic(experiments):
+        _say(
+            "\nNO REAL DATA WAS USED. The protocols ran on synthetic ratings, and judge no claim.\n"
+        )
+
+
+def _show_drift(drift: "Drift", strict: bool) -> None:
+    from hdi_bench.report.reproduction.drift import TOLERANCE_RULE
+
+    if drift.skipped:
+        _say(f"Not checked for drift: {'; '.join(drift.skipped)}.")
+    if drift.problems:
+        lines = ["The results have drifted from the committed summary.", *drift.problems]
+        advice = "If the change is meant, run `make reproduce-refresh` and commit what it writes."
+        raise HdiBenchError("\n  ".join(lines) + f"\n{advice}")
+    if drift.compared:
+        _say(f"No drift: {drift.compared} means are each within {TOLERANCE_RULE}.")
+    elif strict:
+        raise HdiBenchError("Nothing could be checked for drift.")
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)

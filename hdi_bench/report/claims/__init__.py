@@ -1,0 +1,1 @@
+"""What the papers claim, set beside what was measured, with a verdict from the records."""

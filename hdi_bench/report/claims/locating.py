@@ -1,0 +1,67 @@
+"""Finding a paper's models among any results: by split and settings, never by a label."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hdi_bench.data.catalogue import CATALOGUE
+from hdi_bench.experiment.entries import methods_of
+from hdi_bench.experiment.records import DatasetFacts, Record
+from hdi_bench.models.lookup import preset_of
+from hdi_bench.models.method import Method
+from hdi_bench.report.claims.papers import Paper
+from hdi_bench.report.results import Experiment, Row
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One experiment's rows on one dataset, under the paper's names for them."""
+
+    dataset: str
+    synthetic: bool
+    monitor: str
+    rows: dict[str, Row]
+
+
+def dataset_name(label: str, facts: DatasetFacts) -> str:
+    """The catalogue's name for its own datasets, which a namesake of another size cannot take."""
+    known = CATALOGUE.get(facts.name)
+    if known and math.isclose(facts.ratings, known.ratings, rel_tol=0.01):  # less repeated pairs
+        return known.name
+    return f"{label} (other data)" if label in CATALOGUE else label
+
+
+def locate(paper: Paper, experiments: Sequence[Experiment]) -> Iterator[Evidence]:
+    methods = {name: next(methods_of(entry))[1] for name, entry in paper.models.items()}
+    defaults = {name: method.build().resolved() for name, method in methods.items()}
+    for experiment in experiments:
+        for label, facts in experiment.manifest.datasets.items():
+            rows: dict[str, Row] = {}
+            for row in experiment.rows_on(label):
+                record = next(iter(row.ok or row.records), None)
+                if record is None or _shares(record.split.plan) != _shares(paper.split):
+                    continue
+                for name, method in methods.items():
+                    if _is_run_of(record, method, defaults[name]):
+                        rows.setdefault(name, row)
+            if rows:
+                monitor = experiment.manifest.monitor
+                yield Evidence(dataset_name(label, facts), facts.synthetic, monitor, rows)
+
+
+def _shares(plan: str) -> list[float] | None:
+    """So that 8:2 is 80:20. None for folds, a split by time or given files."""
+    try:
+        parts = [float(part) for part in plan.split(":")]
+    except ValueError:
+        return None
+    return [round(part / sum(parts), 6) for part in parts]
+
+
+def _is_run_of(record: Record, method: Method, settings: dict[str, object]) -> bool:
+    if (record.search is None) != (method.search is None):
+        return False
+    chosen = record.search["chosen"] if record.search else {}
+    # Presets with equal settings share their records, whichever of them ran first.
+    named_alike = record.model == method.name or preset_of(method.name) is not None
+    return named_alike and record.settings == settings | chosen

@@ -1,0 +1,80 @@
+"""The papers' statements, as papers.yaml holds them."""
+
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hdi_bench.experiment.documents import Document
+from hdi_bench.settings import Settings
+
+
+class Case(NamedTuple):
+    """One thing that a claim says about one dataset."""
+
+    model: str
+    measure: str
+    rival: str | None = None
+    gain: float | None = None
+    figure: Decimal | None = None
+
+
+class Claim(Settings):
+    """Either `model` does better than those it is `against`, or models reach their `figures`."""
+
+    says: str
+    measures: list[str]
+    monitor: str = "rmse"
+    control: bool = False
+    """A question that the paper does not test."""
+    model: str = ""
+    against: list[str] = []  # noqa: RUF012 (pydantic copies defaults)
+    against_on: dict[str, list[str]] = {}  # noqa: RUF012
+    """Datasets on which the paper names other rivals, or none."""
+    gain: float | dict[str, float] | None = None
+    """By how many per cent, everywhere or on each dataset. Below zero, it is a limit on a cost."""
+    figures: dict[str, dict[str, list[Decimal]]] = {}  # noqa: RUF012
+    """By model and dataset, one for each measure, with the digits that the paper prints."""
+
+    @property
+    def title(self) -> str:
+        gains = self.gain.values() if isinstance(self.gain, dict) else [self.gain or 0]
+        ends = " to ".join(dict.fromkeys(f"{end(gains):g}%" for end in (min, max)))
+        return f"{self.says}, by {ends}" if min(gains) > 0 else self.says
+
+    def cases(self, dataset: str, is_own: bool) -> list[Case]:
+        """On a dataset that is not the paper's own, the smallest of its gains is the claim."""
+        if self.figures:
+            return [
+                Case(model, measure, figure=figure)
+                for model, datasets in self.figures.items()
+                if dataset in datasets
+                for measure, figure in zip(self.measures, datasets[dataset], strict=True)
+            ]
+        gain = self.gain
+        if isinstance(gain, dict):
+            if is_own and dataset not in gain:
+                return []
+            gain = gain.get(dataset, min(gain.values()))
+        rivals = self.against_on.get(dataset, self.against)
+        return [Case(self.model, m, rival, gain) for m in self.measures for rival in rivals]
+
+
+class Paper(Settings):
+    name: str
+    citation: str
+    split: str
+    datasets: dict[str, dict[str, int]]
+    """Its own, by their names in the catalogue, with the sizes that it states."""
+    models: dict[str, Any]
+    """The names that its claims use, each with an entry as in a config."""
+    readings: list[str]
+    """How the points that it leaves open are read."""
+    claims: list[Claim]
+
+
+@cache
+def papers() -> list[Paper]:
+    document = Document.read(Path(__file__).with_suffix(".yaml"))
+    with document.locating():
+        return [Paper.parse(paper) for paper in document.value or ()]

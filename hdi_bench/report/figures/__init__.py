@@ -1,0 +1,1 @@
+"""Figures: `charts` says what each shows, and `drawing` alone knows matplotlib."""

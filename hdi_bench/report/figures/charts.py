@@ -1,0 +1,174 @@
+"""What the figures of one experiment on one dataset show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Literal
+
+from hdi_bench.evaluation.metrics import ERRORS, RANKINGS, higher_is_better, list_length
+from hdi_bench.report.figures.series import (
+    Curve,
+    Series,
+    adaptive_settings,
+    convergence,
+    curves_of,
+    from_below,
+    hidden_lines,
+    pooled,
+    setting_path,
+)
+from hdi_bench.report.figures.styles import Style, assign_styles
+from hdi_bench.report.results import Experiment, Row
+from hdi_bench.report.tables import dataset_title, number, title_of
+
+MOST_MODELS = 12
+MOST_DATASETS = 24
+"""Of all experiments together. With MOST_MODELS, it bounds a report's time and size."""
+
+_COSTS = {"iteration": "iterations", "passes": "passes over the data", "seconds": "seconds"}
+_SETTINGS = {"lr": "learning rate", "reg": "λ of the users", "reg_item": "λ of the items"}
+_BAND = "Mean of the repeats, ± one standard error."
+
+
+@dataclass(frozen=True)
+class Panel:
+    x_label: str
+    y_label: str
+    series: list[Series]
+    marks: Literal["line", "points", "both"] = "line"
+    log_x: bool = False
+    y_limits: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    kind: str
+    title: str
+    caption: str
+    panels: list[Panel]
+    experiment: str = ""
+    dataset: str = ""
+    subject: str = ""
+    """The dataset as a reader is told of it, which marks synthetic data."""
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(line.label for panel in self.panels for line in panel.series))
+
+
+@dataclass(frozen=True)
+class Gallery:
+    charts: list[Chart]
+    styles: dict[str, Style]
+    left_out: int
+    """Datasets beyond MOST_DATASETS."""
+
+    def on(self, experiment: str, dataset: str) -> list[Chart]:
+        return [c for c in self.charts if (c.experiment, c.dataset) == (experiment, dataset)]
+
+
+def gallery_of(experiments: Sequence[Experiment]) -> Gallery:
+    subjects = [(each, dataset) for each in experiments for dataset in each.manifest.datasets]
+    charts = [chart for subject in subjects[:MOST_DATASETS] for chart in _charts(*subject)]
+    drawn = {(chart.experiment, label) for chart in charts for label in chart.labels}
+    groups = [[m for m in each.models if (each.name, m) in drawn] for each in experiments]
+    return Gallery(charts, assign_styles(groups), len(subjects[MOST_DATASETS:]))
+
+
+def _charts(experiment: Experiment, dataset: str) -> list[Chart]:
+    manifest = experiment.manifest
+    measure, rows = manifest.metrics[0], [row for row in experiment.rows_on(dataset) if row.ok]
+    sign = -1 if higher_is_better(measure) else 1
+    ranked = sorted(rows, key=lambda row: (not row.values(measure), sign * row.mean(measure)))
+    shown = [row for row in rows if row in ranked[:MOST_MODELS]]
+    curves = {row.model: found for row in shown if (found := curves_of(row))}
+    charts = [
+        _convergence(curves, manifest.monitor, any(row.ok[0].search for row in shown)),
+        _settings(curves),
+        _rankings(shown, manifest.metrics),
+        _trade_off(shown, measure),
+    ]
+    cut = f" Only the {MOST_MODELS} most accurate of {len(rows)} models." * (shown != rows)
+    name, subject = experiment.name, dataset_title(experiment, dataset)
+    return [
+        replace(
+            chart,
+            caption=chart.caption + _overlaps(chart) + cut,
+            experiment=name,
+            dataset=dataset,
+            subject=subject,
+        )
+        for chart in charts
+        if chart.labels
+    ]
+
+
+def _overlaps(chart: Chart) -> str:
+    panel = chart.panels[0]
+    hidden = {} if panel.marks == "points" else hidden_lines(panel.series)
+    return "".join(f" {under} lies under {over}." for under, over in hidden.items())
+
+
+def _convergence(curves: dict[str, list[Curve]], monitor: str, any_tuned: bool) -> Chart:
+    panels = []
+    for cost, name in _COSTS.items() if curves else ():
+        series = [convergence(label, found, cost) for label, found in curves.items()]
+        # The first passes are far above the rest, and would flatten the ends that matter.
+        low = min(line.y[-1] - line.error[-1] for line in series)
+        high = max(line.y[-1] + line.error[-1] for line in series)
+        room = max(high - low, 0.06 * high) or 1.0
+        limits = (low - 0.1 * room, high + room)
+        series = [from_below(line, limits[1]) for line in series]
+        panels.append(Panel(name, f"validation {title_of(monitor)}", series, "line", True, limits))
+    caption = f"The best validation error so far. {_BAND} Larger early errors are off the scale."
+    caption += " A tuned model shows its best trial, without the search." * any_tuned
+    return Chart("convergence", "Convergence", caption, panels)
+
+
+def _settings(curves: dict[str, list[Curve]]) -> Chart:
+    paths: dict[str, list[Series]] = {}
+    for label, found in curves.items():
+        for setting in adaptive_settings(found):
+            paths.setdefault(setting, []).append(setting_path(label, found, setting))
+    panels = [Panel("iteration", _SETTINGS.get(name, name), paths[name]) for name in paths]
+    caption = (
+        "Each setting that changes in training, averaged over an iteration's passes. "
+        "Mean of the repeats still running, ± one standard error, until half have stopped."
+    )
+    return Chart("settings", "Adaptive settings", caption, panels)
+
+
+def _rankings(rows: list[Row], metrics: list[str]) -> Chart:
+    panels = []
+    for kind in RANKINGS:
+        names = sorted((name for name in metrics if name.startswith(f"{kind}@")), key=list_length)
+        lengths = [list_length(name) for name in names]
+        series = [
+            pooled(row.model, lengths, runs)
+            for row in rows
+            if names and (runs := _runs(row, names))
+        ]
+        if series:
+            panels.append(Panel("list length K", f"{title_of(kind)}@K", series, "both"))
+    return Chart("ranking", "Ranking quality", f"On the test ratings. {_BAND}", panels)
+
+
+def _trade_off(rows: list[Row], measure: str) -> Chart:
+    series = [
+        pooled(row.model, [max(row.mean("seconds"), 1e-6)], runs)
+        for row in rows
+        if (runs := _runs(row, [measure]))
+    ]
+    caption = f"Training time, with any search. {_BAND}"
+    if series and measure in ERRORS:  # one hopeless model would squeeze the others into a line
+        errors = [line.y[0] for line in series]
+        limit = min(errors) + max(4 * (median(errors) - min(errors)), 0.1 * min(errors))
+        far = [f"{line.label} ({number(line.y[0])})" for line in series if line.y[0] > limit]
+        series = [line for line in series if line.y[0] <= limit]
+        caption += f" Off the scale: {', '.join(far)}." * bool(far)
+    panel = Panel("seconds", f"test {title_of(measure)}", series, "points", log_x=True)
+    return Chart("time", "Accuracy against time", caption, [panel])
+
+
+def _runs(row: Row, names: list[str]) -> list[list[float]]:
+    return [[run[n] for n in names] for run in row.by_repeat.values() if run.keys() >= set(names)]

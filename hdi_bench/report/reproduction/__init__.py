@@ -1,0 +1,1 @@
+"""Both papers' protocols: running them, publishing the outcome, and checking it for drift."""
