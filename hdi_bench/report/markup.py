@@ -1,13 +1,22 @@
 """Tables as Markdown and as booktabs LaTeX. Whatever a label holds stays text."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 from tabulate import tabulate
 
 from hdi_bench.report.tables import Bold, Table
 
+_GREEK = (  # pdflatex refuses these as text, and settings are often named by them
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi "
+    "pi rho sigma tau upsilon phi chi psi omega"
+)
 _LATEX = {
+    **{
+        unicodedata.lookup(f"greek small letter {name.replace('lambda', 'lamda')}"): f"$\\{name}$"
+        for name in _GREEK.split()
+    },
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     **{mark: f"{{{mark}}}" for mark in "[]*`"},  # a row may not start with [ or *; !` is a ligature
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},

@@ -85,13 +85,16 @@ class Experiment:
 
     def is_best(self, row: Row, measure: str) -> bool:
         """Among two or more models on a dataset. A row with failed or missing runs never is."""
-        rivals = self.rows_on(row.dataset)
-        means = [
-            rival.mean(measure) for rival in rivals if rival.is_whole and rival.values(measure)
-        ]
-        if len(rivals) < 2 or not row.is_whole or not means:
-            return False
-        return row.mean(measure) == (max if higher_is_better(measure) else min)(means)
+        if (row.dataset, measure) not in self._best:  # once, since a sweep has many rows
+            rivals = self.rows_on(row.dataset)
+            means = [r.mean(measure) for r in rivals if r.is_whole and r.values(measure)]
+            best = (max if higher_is_better(measure) else min)(means, default=math.nan)
+            self._best[row.dataset, measure] = best if len(rivals) > 1 else math.nan
+        return row.is_whole and row.mean(measure) == self._best[row.dataset, measure]
+
+    @cached_property
+    def _best(self) -> dict[tuple[str, str], float]:
+        return {}
 
 
 def read_experiment(manifest: Manifest, store: Store) -> Experiment:

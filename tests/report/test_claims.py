@@ -142,8 +142,9 @@ def test_datasets_that_are_not_the_papers_are_marked():
     [review] = reviews([experiment(*(row(m, **at) for at in places for m in ("adma", "alf")))])
     assert review.verdict_tables()[0].header[1:] == [
         *("ml-20m", "ml-1m †", "douban (other data) †"),
-        "douban, flixster, yahoo-r2, epinions",
+        "the paper's data",
     ]
+    assert review.not_run == ["douban", "flixster", "yahoo-r2", "epinions"]
 
 
 def test_the_fullest_experiment_is_heard():

@@ -56,7 +56,7 @@ def test_recall_is_drawn_in_order_of_k():
 def test_the_caption_names_what_cannot_be_seen():
     same, other = curve([1.0, 0.9]), curve([1.0, 0.8])
     rows = row("m1", curve=same), row("m2", curve=other), row("m3", curve=same), row("mean", 2.0)
-    assert chart_of("convergence", *rows).caption.endswith("off the scale. m3 lies under m1.")
+    assert chart_of("convergence", *rows).caption.endswith("cut off. m3 lies under m1.")
     trade_off = chart_of("time", *rows)
     assert "Off the scale: mean (2.0000)" in trade_off.caption
     assert trade_off.labels == ["m1", "m2", "m3"]

@@ -42,8 +42,12 @@ class Review:
     def verdict_tables(self) -> list[Table]:
         """Claims by datasets: the paper's own claims, then the controls."""
         columns = {self._marked(name): [name] for name in self.datasets}
-        if self.not_run:
-            columns[", ".join(self.not_run)] = self.not_run
+        notes = ["(2/5): two of a claim's five cases hold. A dash: the paper makes no such claim."]
+        if len(self.not_run) > 1:
+            columns["the paper's data"] = self.not_run
+            notes.append(f"The paper's data, not run: {', '.join(self.not_run)}.")
+        else:
+            columns |= {name: [name] for name in self.not_run}
 
         def cell(claim: Claim, datasets: list[str]) -> str:
             found = [finding for name in datasets for finding in self.findings[claim.title][name]]
@@ -58,7 +62,6 @@ class Review:
             header = ["statement" if control else "claim", *columns]
             return Table(f"{self.paper.name}: {title}", header, rows, len(header), notes)
 
-        notes = ["(2/5): two of a claim's five cases hold. A dash: the paper makes no such claim."]
         if any(name not in self.paper.datasets for name in self.datasets):
             notes.append(
                 "† Not one of the paper's datasets. The verdict says whether the claim carries "

@@ -110,9 +110,9 @@ def _overlaps(chart: Chart) -> str:
 
 
 def _convergence(curves: dict[str, list[Curve]], monitor: str, any_tuned: bool) -> Chart:
-    panels = []
+    panels, note = [], ""
     for cost, name in _COSTS.items() if curves else ():
-        series = [convergence(label, found, cost) for label, found in curves.items()]
+        series, note = _within_reach([convergence(label, curves[label], cost) for label in curves])
         # The first passes are far above the rest, and would flatten the ends that matter.
         low = min(line.y[-1] - line.error[-1] for line in series)
         high = max(line.y[-1] + line.error[-1] for line in series)
@@ -120,9 +120,9 @@ def _convergence(curves: dict[str, list[Curve]], monitor: str, any_tuned: bool) 
         limits = (low - 0.1 * room, high + room)
         series = [from_below(line, limits[1]) for line in series]
         panels.append(Panel(name, f"validation {title_of(monitor)}", series, "line", True, limits))
-    caption = f"The best validation error so far. {_BAND} Larger early errors are off the scale."
+    caption = f"The best validation error so far. {_BAND} The first, larger errors are cut off."
     caption += " A tuned model shows its best trial, without the search." * any_tuned
-    return Chart("convergence", "Convergence", caption, panels)
+    return Chart("convergence", "Convergence", caption + note, panels)
 
 
 def _settings(curves: dict[str, list[Curve]]) -> Chart:
@@ -160,14 +160,20 @@ def _trade_off(rows: list[Row], measure: str) -> Chart:
         if (runs := _runs(row, [measure]))
     ]
     caption = f"Training time, with any search. {_BAND}"
-    if series and measure in ERRORS:  # one hopeless model would squeeze the others into a line
-        errors = [line.y[0] for line in series]
-        limit = min(errors) + max(4 * (median(errors) - min(errors)), 0.1 * min(errors))
-        far = [f"{line.label} ({number(line.y[0])})" for line in series if line.y[0] > limit]
-        series = [line for line in series if line.y[0] <= limit]
-        caption += f" Off the scale: {', '.join(far)}." * bool(far)
+    if series and measure in ERRORS:
+        series, note = _within_reach(series)
+        caption += note
     panel = Panel("seconds", f"test {title_of(measure)}", series, "points", log_x=True)
     return Chart("time", "Accuracy against time", caption, [panel])
+
+
+def _within_reach(series: list[Series]) -> tuple[list[Series], str]:
+    """Leaves out, and names, errors that end so high that they would squeeze the rest into one."""
+    ends = [line.y[-1] for line in series]
+    limit = min(ends) + max(4 * (median(ends) - min(ends)), 0.1 * min(ends))
+    far = [f"{line.label} ({number(line.y[-1])})" for line in series if line.y[-1] > limit]
+    note = f" Off the scale: {', '.join(far)}." * bool(far)
+    return [line for line in series if line.y[-1] <= limit], note
 
 
 def _runs(row: Row, names: list[str]) -> list[list[float]]:

@@ -144,7 +144,7 @@ def _draw(axes: Axes, panel: Panel, styles: Mapping[str, Style]) -> None:
 
 def _x_ticks(logarithmic: bool, low: float, high: float) -> ticker.Locator:
     if not logarithmic:
-        return ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=True)
+        return ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
     if high < 5 * low:
         return ticker.MaxNLocator(4)
     return ticker.LogLocator(subs=(1,) if high > 200 * low else (1, 3), numticks=5)
