@@ -1,5 +1,7 @@
 """Other libraries' training passes at rank 20, each in its best order and without its set-up."""
 
+from collections.abc import Callable
+
 import numpy as np
 import surprise
 from cornac.models.mf.backend_cpu import fit_sgd
@@ -10,8 +12,8 @@ from benchmarks.timing import fastest
 RANK = 20
 
 
-def cornac_pass(ratings: hb.Ratings, threads: int, rounds: int) -> float:
-    """Seconds in the compiled loop that Cornac's MF calls, without biases."""
+def cornac_passes(ratings: hb.Ratings, threads: int) -> dict[str, Callable[[], None]]:
+    """A pass in each of three orders, by the loop that Cornac's MF calls, without biases."""
     random = np.random.default_rng(0)
     tiles = ratings.users // 1024 * 4096 + ratings.items // 1024 + random.random(len(ratings))
     orders = (np.arange(len(ratings)), np.argsort(ratings.items, kind="stable"), np.argsort(tiles))
@@ -21,10 +23,10 @@ def cornac_pass(ratings: hb.Ratings, threads: int, rounds: int) -> float:
 
     def in_order(order):
         ids = [side[order].astype(np.int64) for side in (ratings.users, ratings.items)]
-        arguments = (*ids, ratings.values[order], *factors, *biases, 0.001, 0.03, 0.0, 2, threads)
+        arguments = (*ids, ratings.values[order], *factors, *biases, 0.001, 0.03, 0.0, 1, threads)
         return lambda: fit_sgd(*arguments, False, False, False)
 
-    return min(fastest(dict(enumerate(map(in_order, orders))), rounds).values()) / 2
+    return {f"cornac {threads} {n}": in_order(order) for n, order in enumerate(orders)}
 
 
 def surprise_trainset(ratings: hb.Ratings) -> surprise.Trainset:
@@ -36,9 +38,10 @@ def surprise_trainset(ratings: hb.Ratings) -> surprise.Trainset:
     return surprise.Dataset.load_from_df(frame, reader).build_full_trainset()
 
 
-def surprise_pass(ratings: hb.Ratings, name: str, epochs: int, rounds: int, **options) -> float:
-    """A fit of some epochs, less a fit of none. Surprise always goes user by user."""
+def beside_surprise(own: Callable, ratings: hb.Ratings, name: str, epochs: int, **options):
+    """Seconds for `own` and for Surprise's pass: a fit of some epochs, less a fit of none."""
     trainset, kind = surprise_trainset(ratings), getattr(surprise, name)
     fits = {n: kind(n_factors=RANK, n_epochs=n, **options) for n in (0, epochs)}
-    times = fastest({n: lambda fit=fit: fit.fit(trainset) for n, fit in fits.items()}, rounds)
-    return (times[epochs] - times[0]) / epochs
+    work = {n: lambda fit=fit: fit.fit(trainset) for n, fit in fits.items()}
+    times = fastest(work | {"own": lambda: [own() for _ in range(10)]}, 3)
+    return times["own"] / 10, (times[epochs] - times[0]) / epochs

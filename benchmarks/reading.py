@@ -1,17 +1,12 @@
 """Time and memory of reading and writing ratings, beside pandas.
 
-    python benchmarks/reading.py [--large]
-
 Every figure comes from a fresh process. The files are synthetic, shaped like catalogue datasets.
 """
 
-import json
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,28 +14,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from benchmarks.timing import python, shaped_like
 from hdi_bench.data.arrow import text_buffers
-from hdi_bench.data.catalogue import CATALOGUE
 from hdi_bench.data.ratings import Ratings
-from hdi_bench.data.synthetic import synthesize
 
-REPEATS = 3
+ROUNDS = 3
 PIECE = 2**20
-
-# A child inherits its parent's ru_maxrss, so Linux's own high-water mark comes first.
 HARNESS = """
-import json, resource, sys, time
-import psutil
+import sys, time
 path = sys.argv[1]
 {setup}
 start = time.perf_counter()
 result = {statement}
-seconds = time.perf_counter() - start
-try:
-    peak = 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-except OSError:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(json.dumps([seconds, peak, psutil.Process().memory_info().rss]))
+print(time.perf_counter() - start)
 """
 LOAD = ("import hdi_bench.data.reading\nfrom hdi_bench.data.loading import load", "load(path)")
 OPEN = ("from hdi_bench.data.loading import load", "load(path).digest")
@@ -52,35 +38,23 @@ WRITE = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Cost:
     seconds: float
-    peak: int
-    kept: int
+    gigabytes: float
     process_seconds: float
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, peak {self.peak / 1e9:.2f} GB, then {self.kept / 1e9:.2f} GB"
+        return f"{self.seconds:.2f} s, peak {self.gigabytes:.2f} GB"
 
 
-def cost(code: tuple[str, str], path: Path, *, cold: bool = True, repeats: int = REPEATS) -> Cost:
-    """The fastest of a few runs. A cold run includes writing the cache."""
-    cache, costs = path.with_name("cache"), []
-    program = HARNESS.format(setup=code[0], statement=code[1])
-    for _ in range(repeats):
-        if cold:
-            shutil.rmtree(cache, ignore_errors=True)
-        start = time.perf_counter()
-        output = subprocess.check_output(
-            [sys.executable, "-c", program, path], env=os.environ | {"HDI_BENCH_CACHE": str(cache)}
-        )
-        costs.append(Cost(*json.loads(output), time.perf_counter() - start))
-    return min(costs, key=lambda cost: cost.seconds)
-
-
-def shaped_like(name: str, times: bool = True) -> Ratings:
-    dataset = CATALOGUE[name]
-    return synthesize(dataset.users, dataset.items, dataset.ratings, times=times)
+def cost(code: tuple[str, str], path: Path, cold: bool = True) -> Cost:
+    """A cold run includes writing the cache."""
+    os.environ["HDI_BENCH_CACHE"] = str(path.with_name("cache"))
+    if cold:
+        shutil.rmtree(path.with_name("cache"), ignore_errors=True)
+    process = python(HARNESS.format(setup=code[0], statement=code[1]), path)
+    return Cost(float(process.output), process.gigabytes, process.seconds)
 
 
 def write_file(
@@ -114,39 +88,30 @@ def write_file(
 
 
 def beside_pandas(path: Path) -> tuple[Cost, str]:
-    peer, own = cost(PANDAS, path, repeats=2), cost(LOAD, path)
-    return (
-        own,
-        f"{own}; {peer.seconds / own.seconds:.1f}x faster than pandas ({peer.seconds:.2f} s)",
-    )
+    turns = [(cost(PANDAS, path), cost(LOAD, path)) for _ in range(ROUNDS)]
+    peer, own = map(min, zip(*turns, strict=True))
+    return own, f"{own}; {peer.seconds / own.seconds:.1f}x faster than pandas ({peer})"
 
 
-def measure(large: bool) -> list[tuple[str, str]]:
-    ratings = shaped_like("ml-20m" if large else "ml-1m")
-    size, figures = f"{len(ratings) / 1e6:.0f}M rows", []
+def measure(large: bool) -> Iterator[tuple[str, str]]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "ratings.txt")
-        plain, text = beside_pandas(write_file(ratings, path))
-        figures.append((f"Read a CSV, {size}", text))
-        opened = cost(OPEN, path, cold=False).process_seconds
-        figures.append((f"Open from the cache, {size}", f"{opened:.2f} s for the whole process"))
-        figures.append(
-            (f"Write a CSV, {size}", f"{cost(WRITE, path, cold=False, repeats=1).seconds:.2f} s")
-        )
-        colons = cost(LOAD, write_file(ratings, path, "::"))
-        ratio = colons.seconds / plain.seconds
-        figures.append((f"Read a :: file, {size}", f"{colons}; {ratio:.2f}x the CSV's time"))
-        for label, text_ids in (("shuffled", False), ("shuffled with text ids", True)):
-            _, text = beside_pandas(write_file(ratings, path, shuffled=True, text_ids=text_ids))
-            figures.append((f"Read a CSV, {size}, {label}", text))
         if large:
             write_file(shaped_like("yahoo-r2", times=False), path, "\t", shuffled=True)
-            figures.append(
-                ("Read a tab file, 76M rows, shuffled", str(cost(LOAD, path, repeats=1)))
-            )
-    return figures
-
-
-if __name__ == "__main__":
-    for name, value in measure("--large" in sys.argv):
-        print(f"{name}: {value}")
+            yield "Read a shuffled tab file, 76M rows", str(cost(LOAD, path))
+            ratings = shaped_like("ml-20m")
+            for label, text_ids in (("shuffled", False), ("shuffled with text ids", True)):
+                write_file(ratings, path, shuffled=True, text_ids=text_ids)
+                yield f"Read a CSV, 20M rows, {label}", beside_pandas(path)[1]
+            return
+        for size, shape in (("1M rows", "ml-1m"), ("20M rows", "ml-20m")):
+            ratings = shaped_like(shape)
+            plain, text = beside_pandas(write_file(ratings, path))
+            yield f"Read a CSV, {size}", text
+            opened = min(cost(OPEN, path, cold=False).process_seconds for _ in range(ROUNDS))
+            yield f"Open from the cache, {size}", f"{opened:.2f} s for the whole process"
+            yield f"Write a CSV, {size}", f"{cost(WRITE, path, cold=False).seconds:.2f} s"
+            write_file(ratings, path, "::")
+            colons = min(cost(LOAD, path) for _ in range(ROUNDS))
+            ratio = colons.seconds / plain.seconds
+            yield f"Read a :: file, {size}", f"{colons}; {ratio:.2f}x the CSV's time"

@@ -23,9 +23,10 @@ def measure(large: bool) -> Iterator[tuple[str, str]]:
         for ids in (ratings.user_ids, ratings.item_ids)
     )
     peer = surprise.SVD(n_factors=20, n_epochs=1).fit(surprise_trainset(ratings))
-    peer_seconds = seconds(
-        lambda: [peer.predict(*pair).est for pair in zip(users, items, strict=True)]
-    )
+
+    def with_surprise():
+        return [peer.predict(*pair).est for pair in zip(users, items, strict=True)]
+
     pairs = pd.DataFrame({"user": users, "item": items})
     new = pd.DataFrame({"user": "new", "item": items[:5], "rating": [5, 1, 4, 2, 5]})
     with tempfile.TemporaryDirectory() as name:
@@ -36,17 +37,19 @@ def measure(large: bool) -> Iterator[tuple[str, str]]:
             fit = command("fit", "ml-1m", "--model", model, "--out", "m.npz", cwd=folder)
             size = (folder / "m.npz").stat().st_size / 1e6
             yield f"{model}: hdi-bench fit", f"{fit.seconds:.1f} s, a file of {size:.1f} MB"
-            yield from in_python(model, hb.load_model(folder / "m.npz"), pairs, new, peer_seconds)
+            yield from in_python(model, hb.load_model(folder / "m.npz"), pairs, new, with_surprise)
             yield from as_commands(model, folder)
 
 
-def in_python(name, model, pairs, new, peer_seconds) -> Iterator[tuple[str, str]]:
+def in_python(name, model, pairs, new, with_surprise) -> Iterator[tuple[str, str]]:
     forms = {
         "text lists": (pairs.user.tolist(), pairs.item.tolist()),
         "text columns": (pairs.user, pairs.item),
         "integer arrays": (pairs.user.to_numpy(np.int64), pairs.item.to_numpy(np.int64)),
     }
-    times = fastest({form: lambda ids=ids: model.predict(*ids) for form, ids in forms.items()}, 4)
+    work = {form: lambda ids=ids: model.predict(*ids) for form, ids in forms.items()}
+    times = fastest(work | {"peer": with_surprise}, 3)
+    peer_seconds = times.pop("peer")
     ratios = ", ".join(f"{peer_seconds / time:.0f}x from {form}" for form, time in times.items())
     yield f"{name}: predict 1M pairs, beside Surprise ({peer_seconds:.1f} s)", ratios
     one = median(seconds(lambda user=user: model.recommend(user)) for user in pairs.user[:200])

@@ -41,8 +41,9 @@ def measure(large: bool) -> Iterator[tuple[str, str]]:
         )
         return
     real = split_of(hb.load("ml-1m"))
-    own = yield from beside_cornac("ML-1M", real.train, 20)
-    peer = min(peers.surprise_pass(real.train, "SVD", 4, 2, biased=b) for b in (False, True))
+    yield from beside_cornac("ML-1M", real.train, 20)
+    sgd = one_pass(hb.Task(real.train), "sgd")
+    own, peer = peers.beside_surprise(sgd, real.train, "SVD", 4, biased=False)
     yield "SGD beside Surprise's SVD, ML-1M", f"{peer / own:.0f}x faster ({each(peer, real.train)})"
     yield from rules(real)
     yield from ranks("ML-1M", real.train, 5)
@@ -59,8 +60,10 @@ def each(time: float, ratings: hb.Ratings) -> str:
 
 
 def beside_cornac(label: str, train: hb.Ratings, rounds: int):
-    own = fastest({"": one_pass(hb.Task(train), "sgd")}, rounds)[""]
-    peer = peers.cornac_pass(train, 1, rounds // 4)
+    times = fastest(
+        {"own": one_pass(hb.Task(train), "sgd")} | peers.cornac_passes(train, 1), rounds
+    )
+    own, peer = times.pop("own"), min(times.values())
     yield f"SGD pass, {label}", each(own, train)
     yield f"SGD beside Cornac's MF, {label}", f"{peer / own:.1f}x faster ({each(peer, train)})"
     return own
@@ -96,8 +99,9 @@ def ranks(label: str, train: hb.Ratings, rounds: int) -> Iterator[tuple[str, str
 
 def two_threads(label: str, train: hb.Ratings) -> Iterator[tuple[str, str]]:
     task = hb.Task(train)
-    times = fastest({n: one_pass(replace(task, threads=n), "sgd") for n in (1, 2)}, 6)
-    peer = min(peers.cornac_pass(train, threads, 1) for threads in (1, 2))
+    own = {n: one_pass(replace(task, threads=n), "sgd") for n in (1, 2)}
+    times = fastest(own | peers.cornac_passes(train, 1) | peers.cornac_passes(train, 2), 4)
+    peer = min(time for name, time in times.items() if name not in own)
     yield (
         f"SGD on two threads, {label}",
         f"{times[1] / times[2]:.2f}x one thread; {peer / times[2]:.1f}x Cornac's best on two cores",

@@ -14,11 +14,13 @@ def measure(large: bool) -> Iterator[tuple[str, str]]:
         return
     train = split_of(hb.load("ml-1m")).train
     times = fastest({name: one_pass(hb.Task(train), name) for name in ("svd++", "bls-svd++")}, 20)
-    peer = peers.surprise_pass(train, "SVDpp", 1, 1, cache_ratings=True)
+    own, peer = peers.beside_surprise(
+        one_pass(hb.Task(train), "svd++"), train, "SVDpp", 1, cache_ratings=True
+    )
     yield "SVD++ pass, ML-1M", each(times["svd++"], train)
     yield (
         "SVD++ beside Surprise's SVDpp",
-        f"{peer / times['svd++']:.0f}x faster ({each(peer, train)})",
+        f"{peer / own:.0f}x faster ({each(peer, train)})",
     )
     yield "A pass with the line search", f"{times['bls-svd++'] / times['svd++']:.2f} SVD++ passes"
     tasks = {users: hb.Task(synthesize(users, 5000, 200_000)) for users in (200, 2000)}

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from hdi_bench.models.controllers import Controller as Controller
     from hdi_bench.models.factors import Factors as Factors
     from hdi_bench.models.plugins import load_plugin as load_plugin
-    from hdi_bench.models.recommender import Recommender as Recommender
     from hdi_bench.models.registry import register as register
     from hdi_bench.models.rules import Rule as Rule
-    from hdi_bench.models.saving import load_model as load_model
     from hdi_bench.models.task import Task as Task
     from hdi_bench.models.training import Training as Training
+    from hdi_bench.serving.recommender import Recommender as Recommender
+    from hdi_bench.serving.saving import load_model as load_model
 
 _HOMES = {
     **dict.fromkeys(("fit", "load", "run"), "api"),
@@ -31,11 +31,11 @@ _HOMES = {
     "Controller": "models.controllers",
     "Factors": "models.factors",
     "Ratings": "data.ratings",
-    "Recommender": "models.recommender",
+    "Recommender": "serving.recommender",
     "Rule": "models.rules",
     "Task": "models.task",
     "Training": "models.training",
-    "load_model": "models.saving",
+    "load_model": "serving.saving",
     "load_plugin": "models.plugins",
     "register": "models.registry",
 }

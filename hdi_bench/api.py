@@ -12,7 +12,7 @@ from hdi_bench.data.ratings import Ratings
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hdi_bench.models.recommender import Recommender
+    from hdi_bench.serving.recommender import Recommender
 
 File = str | PathLike[str]
 
@@ -35,7 +35,7 @@ def fit(
     **settings: Any,
 ) -> "Recommender":
     """Train on all of anything that `load` takes. `.about` has the error on held-out ratings."""
-    from hdi_bench.models.standalone import fit_recommender
+    from hdi_bench.serving.fitting import fit_recommender
 
     return fit_recommender(ratings, model, {"seed": seed, "monitor": monitor, **settings}, jobs)
 

@@ -1,9 +1,12 @@
 """The cores and memory at hand."""
 
+import math
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from numbers import Integral
 from pathlib import Path
 
 import psutil
@@ -16,10 +19,19 @@ _CGROUP = Path("/sys/fs/cgroup")
 
 def core_count(jobs: int | None = None) -> int:
     """How many cores to use: `jobs`, at most those that this process may run on."""
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be at least 1, found {jobs}.")
+    if jobs is not None and not (isinstance(jobs, Integral) and jobs >= 1):
+        raise InputError(f"jobs must be a whole number, at least 1, found {jobs!r}.")
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(jobs or allowed or 1, allowed or 1)
+    return int(min(jobs or math.inf, allowed or 1, _cpu_quota()))
+
+
+@cache
+def _cpu_quota() -> float:
+    """A container's limit, in cores."""
+    with suppress(OSError, ValueError):
+        quota, period = map(int, (_CGROUP / "cpu.max").read_text().split())
+        return math.ceil(quota / period)
+    return math.inf
 
 
 def free_memory() -> int:

@@ -35,14 +35,17 @@ def real_data(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def no_leftover_plugins():
+def no_leftover_plugins(tmp_path_factory):
     from hdi_bench.models.registry import PARTS
 
-    known, path = dict(PARTS), list(sys.path)
+    known, path, modules = dict(PARTS), list(sys.path), set(sys.modules)
     yield
     PARTS.clear()
     PARTS.update(known)
     sys.path[:] = path
+    for name in sys.modules.keys() - modules:
+        if str(tmp_path_factory.getbasetemp()) in str(vars(sys.modules[name]).get("__file__")):
+            del sys.modules[name]
 
 
 class Outcome(NamedTuple):

@@ -94,7 +94,7 @@ def models(
     plugins: Plugins = None,
 ) -> None:
     """List the models, or one model's settings and defaults."""
-    from hdi_bench.models.listing import model_rows, setting_rows, summary
+    from hdi_bench.cli.listing import model_rows, setting_rows, summary
 
     load_plugins(plugins)
     if name is None:

@@ -41,7 +41,7 @@ def fit(
 ) -> None:
     """Train a model on your ratings, report its validation error, and save it."""
     from hdi_bench.files import require_writable
-    from hdi_bench.models.standalone import fit_recommender
+    from hdi_bench.serving.fitting import fit_recommender
 
     load_plugins(plugins)
     require_writable(out, keeping=[ratings, *(plugins or ())])
@@ -71,7 +71,7 @@ def predict(
     from hdi_bench.data.loading import load_pairs
     from hdi_bench.data.writing import write_table
     from hdi_bench.files import require_writable
-    from hdi_bench.models.saving import load_model
+    from hdi_bench.serving.saving import load_model
 
     load_plugins(plugins)
     require_writable(out, keeping=[model, pairs])
@@ -102,7 +102,7 @@ def recommend(
     from hdi_bench.data.loading import load
     from hdi_bench.data.writing import write_table
     from hdi_bench.files import require_writable
-    from hdi_bench.models.saving import load_model
+    from hdi_bench.serving.saving import load_model
 
     load_plugins(plugins)
     require_writable(out, keeping=[model, ratings])

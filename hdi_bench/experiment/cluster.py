@@ -5,6 +5,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 import cloudpickle
@@ -17,8 +18,8 @@ from hdi_bench.experiment.local import Deliver
 from hdi_bench.experiment.planning import Batch
 from hdi_bench.experiment.records import Record
 from hdi_bench.machine import one_blas_thread
+from hdi_bench.models.origins import UNVERIFIED, source_digest
 from hdi_bench.models.plugins import users_modules
-from hdi_bench.models.registry import PARTS
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class _Cargo(distributed.WorkerPlugin):
     """The scheduler hands this to each worker, including those that join or restart later."""
 
     def __init__(self, batch: Batch) -> None:
-        self.dataset, self.plugins, self.code = batch.dataset, _packed_plugins(), code_digest()
+        self.dataset, self.packed, self.code = batch.dataset, _packed(batch.jobs), code_digest()
 
     def setup(self, worker: Any) -> None:
         self.place = Workplace(Repeats(self.dataset), 1, worker.state.nthreads, threading.Event())
@@ -39,36 +40,53 @@ class _Cargo(distributed.WorkerPlugin):
     def teardown(self, worker: Any) -> None:
         self.place.cancelled.set()
 
-    def run(self, job: Job) -> Record:
+    @cached_property
+    def jobs(self) -> list[Job]:
         if self.code != code_digest():
             raise HdiBenchError("A worker has another version of hdi-bench. Install the same one.")
+        try:
+            jobs, installed = cloudpickle.loads(self.packed)
+        except Exception as error:
+            raise HdiBenchError(f"A worker cannot load a plug-in: {error}") from None
+        for name, entry in installed.items():
+            if source_digest(entry.part) != entry.digest:
+                raise HdiBenchError(f"A worker has another version of the plug-in {name}.")
+        return list(jobs)
+
+    def run(self, number: int) -> Record:
         with one_blas_thread():
             with self.lock:
-                if not self.warm:
-                    PARTS.update(cloudpickle.loads(self.plugins))
+                job = self.jobs[number]
                 if job.label not in self.warm:
                     self.warm.add(job.label)
                     self.place.warm_up(job)
             return self.place.run(job)
 
 
-def _packed_plugins() -> bytes:
+def _packed(jobs: list[Job]) -> bytes:
     """The user's own modules go by value, since the workers may not see their files."""
-    modules = users_modules().values()
-    for module in modules:
+    modules = users_modules()
+    methods = {job.label: job.method for job in jobs}.values()
+    installed = {
+        name: entry
+        for method in methods
+        for name, entry in method.plugins().items()
+        if entry.part.__module__ not in modules and entry.digest != UNVERIFIED
+    }
+    for module in modules.values():
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps({name: e for name, e in PARTS.items() if e.digest}))
+        return bytes(cloudpickle.dumps((jobs, installed)))
     except Exception as error:
         raise InputError(f"A plug-in cannot be sent to the workers: {error}") from error
     finally:
-        for module in modules:
+        for module in modules.values():
             with suppress(ValueError):  # one module under two names
                 cloudpickle.unregister_pickle_by_value(module)
 
 
-def _run_on_worker(cargo: str, job: Job) -> Record:
-    record: Record = distributed.get_worker().plugins[cargo].run(job)
+def _run_on_worker(cargo: str, number: int) -> Record:
+    record: Record = distributed.get_worker().plugins[cargo].run(number)
     return record
 
 
@@ -99,7 +117,7 @@ def run_on_cluster(batch: Batch, client: Any, deliver: Deliver) -> None:
     client.register_plugin(_Cargo(batch), name=name)
     jobs = {
         # Falling priorities keep a split's runs together, so that a worker builds it once.
-        client.submit(_run_on_worker, name, job, key=f"{name}-{job.key}", priority=-place): job
+        client.submit(_run_on_worker, name, place, key=f"{name}-{place}", priority=-place): job
         for place, job in enumerate(batch.jobs)
     }
     try:

@@ -87,8 +87,10 @@ class Document:
             if key.value in own:
                 first = self._lines[(*keys, key.value)]
                 raise self._error(key, f"{key.value}: repeats the key on line {first}.")
-            if key.value == "<<" and isinstance(child, yaml.MappingNode):
-                merged |= self._convert(child, (*keys, "<<"))
+            shared = child.value if isinstance(child, yaml.SequenceNode) else [child]
+            if key.value == "<<" and all(isinstance(each, yaml.MappingNode) for each in shared):
+                for each in shared:
+                    merged = self._convert(each, (*keys, "<<")) | merged
                 continue
             self._lines[(*keys, key.value)] = key.start_mark.line + 1
             own[key.value] = self._convert(child, (*keys, key.value))

@@ -32,6 +32,9 @@ def methods_of(entry: Any) -> Iterator[tuple[str, Method]]:
     swept = {key: values for key, values in settings.items() if _is_sweep(key, values)}
     if not 0 < math.prod(map(len, swept.values())) <= MAX_MODELS:
         raise SettingError(f"a sweep makes from 1 to {MAX_MODELS:,} models.", next(iter(swept)))
+    for key in swept:
+        if isinstance(settings.get("tune"), Mapping) and key in settings["tune"]:
+            raise SettingError("cannot be both swept and tuned.", key)
     for values in product(*swept.values()):
         point = dict(zip(swept, values, strict=True))
         suffixes = [f"{key}={_spelt(value)}" for key, value in point.items()]

@@ -54,7 +54,16 @@ def jobs_for(
     monitor = monitor if method.is_steered else "rmse"
     uses_times = any(model.needs_times for model in method.variants())
     data = [dataset.ratings.digest, dataset.ratings.times_digest if uses_times else None]
-    common = [code_digest(), data, dataset.split_identity, method.identity(), monitor, rankings]
+    libraries = [versions()[name] for name in ("numpy", "numba", "scipy", "optuna")]
+    common = [
+        code_digest(),
+        libraries,
+        data,
+        dataset.split_identity,
+        method.identity(),
+        monitor,
+        rankings,
+    ]
 
     def job(seed: int, fold: int) -> Job:
         identity = json.dumps([common, seed, fold], sort_keys=True)
@@ -90,28 +99,35 @@ class Workplace:
         repeat, dataset = self.repeats.get(job.seed, job.fold), self.repeats.dataset
         result: dict[str, Any] = {"status": "ok", "settings": job.method.build().resolved()}
         task = self.task(job, repeat)
+
+        def record(trace: Trace) -> Record:
+            return Record(
+                key=job.key,
+                model=job.method.name,
+                dataset=dataset.facts,
+                split=_split_facts(dataset, repeat.split, job.fold),
+                seed=job.seed,
+                monitor=job.monitor,
+                **(_account(trace) | result),
+                conditions=conditions(self.threads, self.side_by_side),
+                versions=versions(),
+                code=code_digest(),
+                created=datetime.now(UTC).isoformat(timespec="seconds"),
+            )
+
         try:
             outcome = job.method.fit(task)
             result |= {"seconds": task.trace.seconds, "settings": outcome.model.resolved()}
             trained = Trained.of(outcome.scorer, task)
             metrics, cold_pairs = score(trained, repeat.split, job.rankings, task)
             result |= {"metrics": metrics, "cold_pairs": cold_pairs, "search": outcome.search}
+            return record(task.trace)
+        except DivergedError as error:
+            result |= {"status": "diverged", "message": str(error)}
+            return record(task.trace)
         except Exception as error:
-            status = "diverged" if isinstance(error, DivergedError) else "crashed"
-            result |= {"status": status, "message": job.method.explain(error)}
-        return Record(
-            key=job.key,
-            model=job.method.name,
-            dataset=dataset.facts,
-            split=_split_facts(dataset, repeat.split, job.fold),
-            seed=job.seed,
-            monitor=job.monitor,
-            **(_account(task.trace) | result),
-            conditions=conditions(self.threads, self.side_by_side),
-            versions=versions(),
-            code=code_digest(),
-            created=datetime.now(UTC).isoformat(timespec="seconds"),
-        )
+            result |= {"status": "crashed", "message": job.method.explain(error), "metrics": {}}
+            return record(Trace())  # a plug-in may have left anything in the task's
 
 
 def _split_facts(dataset: Dataset, split: Split, fold: int) -> SplitFacts:

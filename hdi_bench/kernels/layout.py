@@ -23,10 +23,3 @@ def zero_rows(count: int, lanes: int) -> Floats:
     buffer = np.zeros(size + CACHE_LINE // 4, np.float32)
     start = -buffer.ctypes.data % CACHE_LINE // 4
     return buffer[start : start + size].reshape(count, padded(lanes))
-
-
-def as_rows(values: Floats) -> Floats:
-    """A padded, aligned copy of a matrix."""
-    table = zero_rows(*values.shape)
-    table[:, : values.shape[1]] = values
-    return table

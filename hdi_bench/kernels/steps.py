@@ -1,10 +1,10 @@
 """One rating's update, as a program that the training kernel compiles in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from hdi_bench.kernels.layout import BIAS_LANES, ITEM_BIAS, USER_BIAS, padded
-from hdi_bench.kernels.symbols import Symbol, as_symbol, flatten
+from hdi_bench.kernels.symbols import Symbol, as_symbol, except_lanes, flatten, summing_without
 
 # (row, gradient, lr, state, the rule's settings) -> (new row, new state)
 Move = Callable[[Any, Any, Any, list[Any], list[Any]], tuple[Any, list[Any]]]
@@ -31,16 +31,18 @@ def trace_step(
     assignments: list[tuple[Symbol, Symbol]] = []
     for side, (reg, constant_lane) in enumerate([(reg_user, ITEM_BIAS), (reg_item, USER_BIAS)]):
         row, other = rows[side], rows[1 - side]
-        constant = [constant_lane] * biased
+        constant = (constant_lane,) * biased
+        unused = (*constant, *range(lanes, width))
         state = _state_of(side, row_states, scalar_states)
-        gradient = _except(constant, reg * row - error * other, 0)  # Equation 4
-        moved, new_state = move(row, gradient, lr, list(state), settings)
+        gradient = except_lanes(constant, reg * row - error * other, 0)  # Equation 4
+        moved, kept = move(row.copy(), gradient.copy(), lr, [s.copy() for s in state], settings)
+        moved, *kept = summing_without(unused, [as_symbol(value) for value in (moved, *kept)])
         is_plain = not state and _same(moved, row - lr * gradient)
         if is_plain:  # Equation 12, rearranged to save a third of the arithmetic
-            moved = _except(constant, scaled_error * other + (1 - lr * reg) * row, row)
+            moved = except_lanes(constant, scaled_error * other + (1 - lr * reg) * row, row)
         else:  # a rule may turn the padding's zeros into anything, 0 / 0 included
-            moved = _except(constant + list(range(lanes, width)), moved, row)
-        assignments += [(row, moved), *zip(state, map(as_symbol, new_state), strict=True)]
+            moved = except_lanes(unused, moved, row)
+        assignments += [(row, moved), *zip(state, kept, strict=True)]
     return Step(flatten(width, assignments), 1 + row_states + bool(scalar_states), is_plain)
 
 
@@ -49,12 +51,6 @@ def _state_of(side: int, rows: int, scalars: int) -> list[Symbol]:
     return [Symbol("stored", is_row=True, detail=table) for table in tables[:rows]] + [
         Symbol("stored", detail=(tables[rows], column)) for column in range(scalars)
     ]
-
-
-def _except(lanes: Sequence[int], value: Any, otherwise: Any) -> Symbol:
-    if not lanes:
-        return as_symbol(value)
-    return Symbol("except_lanes", value, otherwise, is_row=True, detail=tuple(lanes))
 
 
 def _same(left: Any, right: Symbol) -> bool:

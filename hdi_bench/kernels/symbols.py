@@ -4,6 +4,7 @@ An update rule runs once on these, as ordinary Python. What it computed is then 
 training loop, so a mistake in a rule is an ordinary exception at its own line.
 """
 
+import copy
 import json
 from collections.abc import Callable
 from numbers import Real
@@ -22,11 +23,12 @@ PRIMITIVES = {
 class Symbol(NDArrayOperatorsMixin):
     def __init__(self, operation: str, *inputs: Any, is_row: bool = False, detail: Any = None):
         self.operation, self.detail = operation, detail
-        self.inputs = tuple(as_symbol(value) for value in inputs)
+        # Copies, since `row *= 2` changes a symbol in place, as it does an array.
+        self.inputs = tuple(as_symbol(value).copy() for value in inputs)
         self.is_row: bool = operation != "sum" and (is_row or any(s.is_row for s in self.inputs))
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **_: Any) -> Any:
-        return _apply(ufunc.__name__ if method == "__call__" else method, *inputs)
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        return _apply(ufunc.__name__ if method == "__call__" else method, *inputs, **options)
 
     def __array_function__(self, function: Any, _: Any, inputs: Any, options: Any) -> Any:
         return _apply(function.__name__, *inputs, **options)
@@ -41,7 +43,7 @@ class Symbol(NDArrayOperatorsMixin):
         return Symbol("sum", self) if self.is_row else self
 
     def copy(self) -> "Symbol":
-        return self
+        return copy.copy(self)
 
 
 def as_symbol(value: Any) -> Symbol:
@@ -67,12 +69,40 @@ _COMPOSITES: dict[str, Callable[..., Any]] = {
 FUNCTIONS = sorted(PRIMITIVES | set(_COMPOSITES))
 
 
-def _apply(name: str, *inputs: Any, **options: Any) -> Any:
-    if name in PRIMITIVES:
-        return Symbol(name, *inputs)
-    if name in _COMPOSITES:
-        return _COMPOSITES[name](*inputs, **options)
-    raise TypeError(f"a rule cannot use np.{name}; it can use {', '.join(FUNCTIONS)}")
+def _apply(name: str, *inputs: Any, out: Any = None, **options: Any) -> Any:
+    if name not in FUNCTIONS:
+        raise TypeError(f"a rule cannot use np.{name}; it can use {', '.join(FUNCTIONS)}")
+    for option in options:
+        raise TypeError(f"a rule cannot give np.{name} the keyword '{option}'")
+    result = Symbol(name, *inputs) if name in PRIMITIVES else _COMPOSITES[name](*inputs)
+    target = out[0] if isinstance(out, tuple) else out
+    if target is None or not target.is_row:  # like Python's numbers, scalars do not change in place
+        return result
+    target.__dict__ = dict(
+        vars(Symbol("add", result, 0, is_row=True) if not result.is_row else result)
+    )
+    return target
+
+
+def summing_without(lanes: tuple[int, ...], symbols: list[Symbol]) -> list[Symbol]:
+    """The same arithmetic, with these lanes left out of every sum along a row."""
+    rewritten: dict[int, Symbol] = {}
+
+    def rewrite(symbol: Symbol) -> Symbol:
+        if id(symbol) not in rewritten:
+            rewritten[id(symbol)] = new = symbol.copy()
+            new.inputs = tuple(map(rewrite, symbol.inputs))
+            if new.operation == "sum":
+                new.inputs = (except_lanes(lanes, new.inputs[0], 0),)
+        return rewritten[id(symbol)]
+
+    return list(map(rewrite, symbols))
+
+
+def except_lanes(lanes: tuple[int, ...], value: Any, otherwise: Any) -> Symbol:
+    if not lanes:
+        return as_symbol(value)
+    return Symbol("except_lanes", value, otherwise, is_row=True, detail=lanes)
 
 
 def flatten(width: int, assignments: list[tuple[Symbol, Symbol]]) -> str:

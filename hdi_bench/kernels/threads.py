@@ -19,11 +19,10 @@ from hdi_bench.kernels.layout import CACHE_LINE
 _HELPERS = ThreadPoolExecutor(max_workers=1024, thread_name_prefix="hdi-bench-kernel")
 
 # Bound by name, since a kernel that holds an address cannot be cached.
-_YIELD = (
-    ctypes.windll.kernel32.SwitchToThread
-    if sys.platform == "win32"
-    else ctypes.CDLL(None).sched_yield
-)
+if sys.platform == "win32":
+    _YIELD = ctypes.windll.kernel32.SwitchToThread
+else:
+    _YIELD = ctypes.CDLL(None).sched_yield
 binding.add_symbol("hdi_bench_yield", ctypes.cast(_YIELD, ctypes.c_void_p).value)
 _yield_core = types.ExternalFunction("hdi_bench_yield", types.intc())
 _SPINS = 20_000

@@ -99,6 +99,17 @@ def absolute(call: Call) -> Any:
     return _join(call, (emitting.maths(call.builder, "fabs", piece) for piece in _pieces(call, 0)))
 
 
+@instruction(lambda vector, floor: vector)
+def inverse_root(call: Call) -> Any:
+    """`1 / sqrt(vector)`, and zero in the lanes that do not exceed `floor`."""
+    builder, results = call.builder, []
+    for piece, floor in zip(_pieces(call, 0), _pieces(call, 1, call.types[0]), strict=True):
+        inverse = builder.fdiv(piece.type(1.0), emitting.maths(builder, "sqrt", piece))
+        too_small = builder.fcmp_ordered("<=", piece, floor)
+        results.append(builder.select(too_small, piece.type(0.0), inverse))
+    return _join(call, results)
+
+
 @instruction(lambda vector: types.float32)
 def total(call: Call) -> Any:
     pieces = _pieces(call, 0)

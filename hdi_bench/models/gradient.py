@@ -1,5 +1,6 @@
 """A gradient method: a predictor, an update rule and a controller in the one training loop."""
 
+import math
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +13,6 @@ from hdi_bench.models.contract import MAX_ITERATIONS, MAX_RANK, Model, Part
 from hdi_bench.models.controllers import Controller
 from hdi_bench.models.factors import Factors
 from hdi_bench.models.predictors import PREDICTORS, Plain
-from hdi_bench.models.registry import name_of
 from hdi_bench.models.rules import Rule
 from hdi_bench.models.task import Task
 from hdi_bench.models.training import Training
@@ -39,6 +39,8 @@ class GradientModel(Model):
     loop: Loop
     rule: Rule
     controller: Controller
+    names: dict[str, str]
+    """What the rule and the controller are registered as."""
 
     needs_validation = True
 
@@ -46,7 +48,7 @@ class GradientModel(Model):
         predictor = self._start(task)
         training = Training(predictor)
         task.trace.stop_reason = self._iterate(training, predictor)
-        task.trace.replay = training.restore_best()
+        task.trace.replay = training.restore_best(), training.validation
         return _finite(predictor.scorer())
 
     def _iterate(self, training: Training, predictor: Plain) -> str:
@@ -73,12 +75,24 @@ class GradientModel(Model):
         return "max_iterations"
 
     def refit(self, task: Task) -> Factors:
-        predictor = self._start(task)
-        for settings in task.trace.replay:
-            fired = predictor.train(settings)
-            if fired:
+        """The held-out ratings are now trained on, so their error only shows divergence."""
+        predictor, (passes, validation) = self._start(task), task.trace.replay
+        # A controller that undid passes went near the edge, and more ratings may tip one over.
+        before = (
+            predictor.room_for_a_copy() if any("undone" in r for r in task.trace.curve) else None
+        )
+        for settings in passes:
+            if before:
+                predictor.save(before)
+            if fired := predictor.train(settings):
                 task.trace.counts["line_searches"] += fired
             task.log_pass()
+            if before and validation.error(predictor) == math.inf:
+                predictor.restore(before)
+        if validation.error(predictor) == math.inf:
+            raise DivergedError(
+                "Diverged when trained again on all ratings. Try a smaller learning rate."
+            )
         return _finite(predictor.scorer())
 
     def _start(self, task: Task) -> Plain:
@@ -98,14 +112,13 @@ class GradientModel(Model):
         return [self.loop, self.rule, self.controller]
 
     def resolved(self) -> dict[str, Any]:
-        names = {"rule": name_of(self.rule), "controller": name_of(self.controller)}
-        return names | {
+        return self.names | {
             k: v for part in self.parts() for k, v in part.model_dump(mode="json").items()
         }
 
 
 def _finite(factors: Factors) -> Factors:
-    """Validation does not touch every row, and a replay has no validation at all."""
+    """Validation does not touch every row."""
     tables = (factors.user_factors, factors.item_factors)
     if not all(np.isfinite(table).all() for table in tables):
         raise DivergedError("Diverged: some factors are not finite. Try a smaller learning rate.")

@@ -11,7 +11,7 @@ from hdi_bench.models.gradient import GradientModel, Loop
 from hdi_bench.models.origins import blaming, is_built_in
 from hdi_bench.models.plugins import load_installed_plugins
 from hdi_bench.models.presets import PRESETS
-from hdi_bench.models.registry import PARTS, Preset
+from hdi_bench.models.registry import PARTS, Preset, Registry
 from hdi_bench.models.rules import Rule
 from hdi_bench.settings import SettingError
 
@@ -26,6 +26,7 @@ def kind_of(part: type[Part]) -> str:
 
 def canonical_name(name: str) -> str:
     load_installed_plugins()
+    name = str(name)
     key = _ALIASES.get(name.lower(), name.lower())
     if key not in PRESETS and key not in PARTS:
         hint = suggest(name, dict.fromkeys([*PRESETS, *_ALIASES, *PARTS]))
@@ -33,11 +34,11 @@ def canonical_name(name: str) -> str:
     return key
 
 
-def preset_of(name: str) -> Preset | None:
+def preset_of(name: str, registry: Registry = PARTS) -> Preset | None:
     """A rule or a controller also names the model that adds it to plain SGD."""
     if name in PRESETS:
         return PRESETS[name]
-    entry = PARTS[name]
+    entry = registry[name]
     kind = kind_of(entry.part)
     return (
         None if kind == "model" else Preset(summary_of(entry.part), {kind: name, **entry.defaults})
@@ -48,26 +49,27 @@ def summary_of(part: type[Part]) -> str:
     return (part.__doc__ or "").strip().partition("\n")[0]
 
 
-def build_model(name: str, settings: Mapping[str, Any]) -> Model:
-    name = canonical_name(name)
-    preset = preset_of(name)
+def build_model(name: str, settings: Mapping[str, Any], registry: Registry = PARTS) -> Model:
+    name = name if name in registry else canonical_name(name)
+    preset = preset_of(name, registry)
     if preset is not None:
-        return _assemble(name, preset, dict(settings))
-    model = PARTS[name].part.parse({**PARTS[name].defaults, **settings})
+        return _assemble(name, preset, dict(settings), registry)
+    model = registry[name].part.parse({**registry[name].defaults, **settings})
     assert isinstance(model, Model)
     return model
 
 
-def _assemble(name: str, preset: Preset, given: dict[str, Any]) -> GradientModel:
+def _assemble(
+    name: str, preset: Preset, given: dict[str, Any], registry: Registry
+) -> GradientModel:
     defaults = {**_DEFAULT_PARTS, **preset.defaults}
     for key, choices in preset.switches.items():
         choice = str(given.pop(key, next(iter(choices))))
         if choice not in choices:
             raise SettingError(f"unknown value '{choice}'. {suggest(choice, choices)}", key)
         defaults |= choices[choice]
-    classes: dict[str, type[Part]] = {"loop": Loop}
-    for kind in _DEFAULT_PARTS:
-        classes[kind] = _part_named(kind, str(given.pop(kind, defaults[kind])).lower())
+    names = {kind: str(given.pop(kind, defaults[kind])).lower() for kind in _DEFAULT_PARTS}
+    classes = {"loop": Loop} | {kind: _part_named(kind, names[kind], registry) for kind in names}
 
     owned = [key for part in classes.values() for key in part.model_fields]
     for key in given:
@@ -76,32 +78,32 @@ def _assemble(name: str, preset: Preset, given: dict[str, Any]) -> GradientModel
             raise SettingError(f"{name} has no such setting. {hint}", key)
     for key in owned:
         if owned.count(key) > 1:
-            names = " and ".join(c.__name__ for c in classes.values() if key in c.model_fields)
-            raise InputError(f"{names} cannot be combined: both have a setting '{key}'.")
+            both = " and ".join(c.__name__ for c in classes.values() if key in c.model_fields)
+            raise InputError(f"{both} cannot be combined: both have a setting '{key}'.")
     values = defaults | given
     parts: dict[str, Any] = {
         role: part.parse({key: values[key] for key in part.model_fields if key in values})
         for role, part in classes.items()
     }
-    model = GradientModel.model_construct(**parts)
+    model = GradientModel.model_construct(names=names, **parts)
     with blaming(model.rule.step):
         step = model.rule.trace(model.loop.rank, model.loop.predictor != "plain")
     if model.loop.predictor == "svd++" and not step.is_plain:
         raise InputError(
-            f"the predictor svd++ cannot take the rule {model.resolved()['rule']}: "
+            f"the predictor svd++ cannot take the rule {names['rule']}: "
             "its linear-time pass needs a plain step, as in sgd and backtracking."
         )
     return model
 
 
-def _part_named(kind: str, name: str) -> type[Part]:
-    valid = [key for key, entry in PARTS.items() if kind_of(entry.part) == kind]
+def _part_named(kind: str, name: str, registry: Registry) -> type[Part]:
+    valid = [key for key, entry in registry.items() if kind_of(entry.part) == kind]
     if name not in valid:
         raise SettingError(f"unknown {kind} '{name}'. {suggest(name, valid)}", kind)
-    return PARTS[name].part
+    return registry[name].part
 
 
-def check_plugin(name: str, part: type[Part]) -> None:
+def check_plugin(name: str, part: type[Part], defaults: Mapping[str, Any]) -> None:
     """Refuse, where it is registered, a class that could only fail later."""
     if not (inspect.isclass(part) and issubclass(part, tuple(KINDS.values()))):
         raise TypeError("only a subclass of Rule, Controller or Model can be registered")
@@ -114,6 +116,18 @@ def check_plugin(name: str, part: type[Part]) -> None:
         raise TypeError(f"{part.__name__} must define {method}")
     for key in part.model_fields.keys() & {"model", "label", "tune", *_DEFAULT_PARTS}:
         raise TypeError(f"a setting cannot be called '{key}': configs use that key")
+    known = {
+        key
+        for kind in (part, *(entry.part for entry in PARTS.values()))
+        for key in kind.model_fields
+    }
+    known = (
+        set(part.model_fields)
+        if issubclass(part, Model)
+        else known | {*Loop.model_fields, *_DEFAULT_PARTS}
+    )
+    for key in defaults.keys() - known:
+        raise TypeError(f"there is no setting '{key}'. {suggest(key, sorted(known))}")
     if issubclass(part, Controller) and not inspect.isgeneratorfunction(part.steer):
         raise TypeError(f"{part.__name__}.steer must yield after each iteration")
     if issubclass(part, Model) and part.needs_validation and part.refit is Model.refit:

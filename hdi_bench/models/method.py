@@ -1,5 +1,6 @@
 """A model as a user asks for it: a name, settings, and perhaps a search over some of them."""
 
+import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -9,8 +10,8 @@ from hdi_bench.errors import DivergedError
 from hdi_bench.models.contract import Model, Scorer
 from hdi_bench.models.fitting import finish, fit_and_validate, fit_model
 from hdi_bench.models.lookup import build_model, canonical_name, preset_of
-from hdi_bench.models.origins import explain
-from hdi_bench.models.registry import PARTS
+from hdi_bench.models.origins import UNVERIFIED, explain
+from hdi_bench.models.registry import PARTS, Registered, Registry
 from hdi_bench.models.task import Task
 from hdi_bench.models.tuning import Search
 from hdi_bench.settings import within
@@ -28,26 +29,33 @@ class Outcome(NamedTuple):
 class Method:
     name: str
     settings: Mapping[str, Any]
+    registry: Registry
+    """The parts as they were registered when it was asked for, whatever is loaded later."""
     search: Search | None = None
 
     @classmethod
     def parse(cls, name: str, settings: Mapping[str, Any]) -> Self:
         """Check everything that can be checked without data."""
+        fixed = {key: value for key, value in settings.items() if key != "tune"}
         with within("model"):
-            method = cls(canonical_name(name), {k: v for k, v in settings.items() if k != "tune"})
+            method = cls(canonical_name(name), fixed, dict(PARTS))
         method.build()
-        if "tune" not in settings:
-            return method
-        with within("tune"):
-            return replace(method, search=Search.parse(settings["tune"], method.build))
+        if "tune" in settings:
+            with within("tune"):
+                method = replace(method, search=Search.parse(settings["tune"], method.build, fixed))
+                method.variants()
+        return method
 
     def build(self, changes: Mapping[str, Any] | None = None) -> Model:
-        return build_model(self.name, {**self.settings, **(changes or {})})
+        return build_model(self.name, {**self.settings, **(changes or {})}, self.registry)
 
     def variants(self) -> list[Model]:
-        """The model, and each that a search can reach by changing one setting."""
-        space = {} if self.search is None else self.search.ranges | self.search.choices
-        return [self.build(), *(self.build({k: v}) for k, values in space.items() for v in values)]
+        """The model, and those at the corners of its search."""
+        return [self.build(), *map(self.build, self.search.corners() if self.search else ())]
+
+    def plugins(self) -> dict[str, Registered]:
+        used = {type(part) for model in self.variants() for part in model.parts()}
+        return {name: e for name, e in self.registry.items() if e.digest and e.part in used}
 
     @property
     def is_steered(self) -> bool:
@@ -63,12 +71,14 @@ class Method:
 
     def identity(self) -> dict[str, Any]:
         """All that decides what this method computes, apart from hdi-bench's own code."""
-        used = {type(part) for model in self.variants() for part in model.parts()}
-        plugins = {name: e.digest for name, e in PARTS.items() if e.digest and e.part in used}
+        plugins = {
+            name: uuid.uuid4().hex if entry.digest == UNVERIFIED else entry.digest
+            for name, entry in self.plugins().items()
+        }
         return {
             # A gradient method is its settings, whatever preset they came from. A search may
             # switch parts, whose defaults then come from the preset.
-            "name": None if preset_of(self.name) and not self.search else self.name,
+            "name": None if preset_of(self.name, self.registry) and not self.search else self.name,
             "settings": [model.resolved() for model in self.variants()],
             "search": self.search and asdict(self.search),
             "plugins": plugins,
@@ -77,7 +87,7 @@ class Method:
     def explain(self, error: Exception) -> str:
         """A failure in training, in one line that points into a plug-in if one is at fault."""
         model: Any = self.build()
-        suspect = model.controller.steer if preset_of(self.name) else model.fit
+        suspect = model.controller.steer if preset_of(self.name, self.registry) else model.fit
         return str(error) if isinstance(error, DivergedError) else explain(error, suspect)
 
     def fit(self, task: Task, validate: bool = False) -> Outcome:

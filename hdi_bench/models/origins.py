@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-import inspect
 import sys
 import sysconfig
 import traceback
@@ -12,10 +11,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from hdi_bench.errors import HdiBenchError, InputError
 from hdi_bench.settings import Settings
 
 PACKAGE = Path(__file__).parents[1]
+LOADED_FILE = "hdi_bench_plugin_"
+"""How the module name of a plug-in that was loaded from a file starts."""
+UNVERIFIED = "unverified"
+"""The digest of code that may differ from what is on disk. Its runs are never reused."""
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
@@ -33,6 +38,7 @@ def explain(error: BaseException, suspect: Callable[..., Any] | None = None) -> 
     """An error in one line, led by the last place in the user's own code that it passed through."""
     what = error.msg if isinstance(error, SyntaxError) else error
     text = str(what) if isinstance(error, HdiBenchError) else f"{type(error).__name__}: {what}"
+    text = " ".join(text.split())
     places: list[tuple[str | None, int | None]] = []
     if suspect is not None and not is_built_in(suspect):
         places.append((suspect.__code__.co_filename, suspect.__code__.co_firstlineno))
@@ -60,15 +66,35 @@ def digest_of(sources: list[bytes]) -> str:
 def source_digest(part: type) -> str:
     """A digest of a plug-in's file or package, and of the user's own modules that it imports."""
     sources: dict[Path, bytes] = {}
-    typed = []
     for base in part.__mro__:
         if not is_built_in(base) and base not in Settings.__mro__:
             files = _files_in(_places(base.__module__))
-            for file in files:
-                _read(file, sources)
             if not files:  # typed into a notebook or a prompt
-                typed.append(_compiled_text(base).encode())
-    return digest_of([*sources.values(), *typed])
+                return UNVERIFIED
+            sources |= with_imports(files)
+    if not part.__module__.startswith(LOADED_FILE):  # or `load_plugin` has just read them all
+        started, own = psutil.Process().create_time(), sys.modules[part.__module__]
+        loaded = {
+            getattr(m, "__dict__", {}).get("__file__")
+            for m in list(sys.modules.values())
+            if m is not own
+        }
+        if any(str(file) in loaded and file.stat().st_mtime > started for file in sources):
+            return UNVERIFIED
+    return digest_of(list(sources.values()))
+
+
+def with_imports(files: Iterable[Path]) -> dict[Path, bytes]:
+    """These files' contents, and those of the user's own modules that they import, however deep."""
+    sources: dict[Path, bytes] = {}
+    waiting = list(files)
+    for file in waiting:
+        if file not in sources:
+            sources[file] = file.read_bytes()
+            with suppress(SyntaxError, ValueError):  # an extension module, or a broken file
+                places = (place for name in _imports(sources[file]) for place in _places(name))
+                waiting += _files_in(place for place in places if is_users_file(str(place)))
+    return sources
 
 
 def _places(module: str) -> list[Path]:
@@ -85,36 +111,9 @@ def _files_in(places: Iterable[Path]) -> list[Path]:
     return [file for path in places for file in ([path] if path.is_file() else path.rglob("*.py"))]
 
 
-def _read(file: Path, sources: dict[Path, bytes]) -> None:
-    if file in sources:
-        return
-    sources[file] = file.read_bytes()
-    with suppress(SyntaxError, ValueError):  # an extension module, or a file that is never imported
-        for name in _imports(sources[file]):
-            for imported in _files_in(p for p in _places(name) if is_users_file(str(p))):
-                _read(imported, sources)
-
-
 def _imports(source: bytes) -> Iterator[str]:
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             yield node.module
-
-
-def _compiled_text(value: Any, depth: int = 4) -> str:
-    """A class's methods, with the numbers and functions that they name."""
-    if inspect.isclass(value):
-        return repr([_compiled_text(member) for member in vars(value).values()])
-    if inspect.iscode(value):
-        return repr((value.co_code, value.co_names, [_compiled_text(c) for c in value.co_consts]))
-    if inspect.isfunction(value) and depth:
-        named = inspect.getclosurevars(value)
-        used = [
-            v
-            for v in (*named.nonlocals.values(), *named.globals.values())
-            if not inspect.isclass(v)
-        ]
-        return repr((_compiled_text(value.__code__), [_compiled_text(v, depth - 1) for v in used]))
-    return repr(value) if isinstance(value, int | float | str | tuple | list) else ""

@@ -18,6 +18,8 @@ from hdi_bench.models.task import Task
 if TYPE_CHECKING:
     from hdi_bench.kernels.grid import Grid
 
+_BYTES_PER_THREAD = 2**22
+
 
 class Plain:
     """p_u . q_i"""
@@ -32,6 +34,7 @@ class Plain:
         self.mean = (mean_rating(task.train) - self.scale.zero) / self.scale.unit * self.biased
         self.tables = self._first_tables(init)
         self.width = self.tables[0].shape[1]
+        self.shared = task.shared.at_width(self.width)
 
     def _first_tables(self, init: float) -> list[Floats]:
         """The users' rows, the items' rows, then the rule's state for each in turn."""
@@ -55,8 +58,8 @@ class Plain:
 
     @property
     def training_grid(self) -> "Grid":
-        return self.task.shared.get(
-            ("training grid", self.width), lambda: self.grid_of(self.task.train, shuffled=True)
+        return self.shared.get(
+            "training grid", lambda: self.grid_of(self.task.train, shuffled=True)
         )
 
     def train(self, settings: Sequence[float]) -> int:
@@ -66,6 +69,15 @@ class Plain:
         search_from = self.factors.start if self.searching else None
         arguments = (self.tables, self.mean, settings, search_from, self.task.threads)
         return train_pass(self.training_grid, self.step.program, *arguments)
+
+    def room_for_a_copy(self) -> list[Floats]:
+        return [np.empty_like(table) for table in self.tables]
+
+    def save(self, copy: list[Floats]) -> None:
+        _copy(self.tables, copy, self.task.threads)
+
+    def restore(self, copy: list[Floats]) -> None:
+        _copy(copy, self.tables, self.task.threads)
 
     def user_rows(self) -> Floats:
         return self.tables[0]
@@ -110,8 +122,8 @@ class Implicit(Biased):
         self.tables.append(zero_rows(task.train.n_items, self.width))
         self._combined = zero_rows(task.train.n_users, self.width)
         train, random = task.train, task.random("order")
-        self.order = task.shared.get(
-            ("user order", self.width),
+        self.order = self.shared.get(
+            "user order",
             lambda: order_by_user(
                 train.user_starts, train.items, self.scale.stars(train.values), self.width, random
             ),
@@ -137,6 +149,21 @@ class Implicit(Biased):
         )
         implicit = _weighted_norms(self.tables[2], visits, biased=False)
         return super().penalty(reg_user, reg_item) + reg_user * implicit
+
+
+def _copy(sources: list[Floats], targets: list[Floats], threads: int) -> None:
+    from hdi_bench.kernels.threads import on_threads
+
+    threads = min(threads, 1 + sum(table.nbytes for table in sources) // _BYTES_PER_THREAD)
+    shares = iter(range(threads))
+
+    def copy_shares() -> None:
+        for share in shares:
+            for source, target in zip(sources, targets, strict=True):
+                rows = slice(len(source) * share // threads, len(source) * (share + 1) // threads)
+                target[rows] = source[rows]
+
+    on_threads(threads, copy_shares)
 
 
 def _weighted_norms(table: Floats, weights: Array, biased: bool) -> float:

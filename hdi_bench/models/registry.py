@@ -29,6 +29,7 @@ class Registered:
     """Of a plug-in's source as it was when it ran, which an edit on disk does not change."""
 
 
+Registry = Mapping[str, Registered]
 PARTS: dict[str, Registered] = {}
 
 
@@ -45,13 +46,9 @@ def register(name: str, **defaults: Any) -> Callable[[PartType], PartType]:
         if not is_built_in(part):
             from hdi_bench.models.lookup import check_plugin
 
-            check_plugin(name.lower(), part)
+            check_plugin(name.lower(), part, defaults)
             digest = source_digest(part)
         PARTS[name.lower()] = Registered(part, defaults, digest)
         return part
 
     return add
-
-
-def name_of(part: Part) -> str:
-    return next(name for name, entry in PARTS.items() if entry.part is type(part))

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, TypeVar, cast
+from weakref import WeakValueDictionary
 
 import numpy as np
 from pydantic import Field
@@ -53,6 +54,8 @@ class Shared:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._values: dict[Hashable, Any] = {}
+        self._by_width: WeakValueDictionary[int, Shared] = WeakValueDictionary()
+        self._latest: Shared | None = None
 
     def get(self, key: Hashable, build: Callable[[], Value]) -> Value:
         from hdi_bench.kernels.clock import off_the_clock
@@ -61,6 +64,13 @@ class Shared:
             if key not in self._values:
                 self._values[key] = build()
             return cast(Value, self._values[key])
+
+    def at_width(self, width: int) -> "Shared":
+        """For what depends on the rows' width. A search over ranks would hoard these, so they last
+        only while a run holds them or until another width is asked for."""
+        with self._lock:
+            self._latest = self._by_width.setdefault(width, Shared())
+            return self._latest
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +100,9 @@ class Task:
         trace.passes += 1
         if error is not None:
             cost = {"iteration": trace.iterations, "passes": trace.passes, "seconds": trace.seconds}
-            trace.curve.append({**cost, "error": error, **settings})
+            trace.curve.append(
+                {**cost, "error": float(error)} | {k: float(v) for k, v in settings.items()}
+            )
 
     def with_validation(self) -> "Task":
         """This task, or one with some of its training data set aside for validation."""

@@ -1,11 +1,9 @@
 """The handle through which a controller trains, and which keeps the best state it reaches."""
 
 import math
+import operator
 from typing import NamedTuple
 
-import numpy as np
-
-from hdi_bench.arrays import Floats
 from hdi_bench.errors import DivergedError, suggest
 from hdi_bench.models.predictors import Plain
 from hdi_bench.models.validation import Validation
@@ -26,15 +24,13 @@ class Training:
         self._predictor, self._task = predictor, predictor.task
         self.random = self._task.random("controller")
         """The controller's own seeded generator."""
-        self.validation = self._task.shared.get(
-            ("validation", predictor.width), lambda: Validation.of(predictor)
-        )
+        self.validation = predictor.shared.get("validation", lambda: Validation.of(predictor))
         self._rule_settings = predictor.rule.numbers()
         self._passes: list[tuple[float, ...]] = []
         self._now = _Kept(0, math.nan, 0, math.inf, 0)
         self._before: _Kept | None = None
         # Two copies of the tables take turns: one holds the best state, the other the last.
-        self._copies = [[np.empty_like(table) for table in predictor.tables] for _ in range(2)]
+        self._copies = [predictor.room_for_a_copy() for _ in range(2)]
         self._best_copy = self._last_copy = self._copies[0]
         self._first_curve_row = len(self._task.trace.curve)
 
@@ -76,7 +72,7 @@ class Training:
         """Take back the last pass. It still counts towards the cost."""
         if self._before is None:
             raise RuntimeError("only the last pass can be undone, and only once")
-        _copy(self._last_copy, self._predictor.tables)
+        self._predictor.restore(self._last_copy)
         self._passes.pop()
         self._now, self._before = self._before, None
         self._task.trace.curve[-1]["undone"] = 1
@@ -92,7 +88,7 @@ class Training:
     def count(self, event: str, times: int = 1) -> None:
         """Add to a count in the run's record."""
         counts = self._task.trace.counts
-        counts[event] = counts.get(event, 0) + times
+        counts[str(event)] = counts.get(event, 0) + operator.index(times)
 
     def start_counting(self) -> None:
         """Mark the passes so far as preparation, iteration 0, such as a swarm's first scores."""
@@ -114,17 +110,12 @@ class Training:
         if not self._now.best_passes:
             raise self.diverged()
         if self._now.best_passes < self._now.passes:
-            _copy(self._best_copy, self._predictor.tables)
+            self._predictor.restore(self._best_copy)
         self._task.trace.best_iteration = self._now.best_iteration
         return self._passes[: self._now.best_passes]
 
     def _copy_state(self) -> None:
         self._last_copy = self._copies[self._best_copy is self._copies[0]]
-        _copy(self._predictor.tables, self._last_copy)
+        self._predictor.save(self._last_copy)
         if self._now.best_passes == self._now.passes:
             self._best_copy = self._last_copy
-
-
-def _copy(sources: list[Floats], targets: list[Floats]) -> None:
-    for source, target in zip(sources, targets, strict=True):
-        np.copyto(target, source)

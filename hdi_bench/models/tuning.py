@@ -1,8 +1,9 @@
 """Searching a model's settings with Optuna, on validation data only."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice, product
 from typing import Any, Self
 
 from pydantic import Field
@@ -17,6 +18,9 @@ Build = Callable[[Mapping[str, Any]], Model]
 """Makes the model with some of its settings replaced."""
 
 
+_MOST_CORNERS = 200
+
+
 class _Budget(Settings):
     trials: int = Field(20, ge=1, le=10_000)
 
@@ -28,18 +32,17 @@ class Search:
     choices: dict[str, list[Any]]
 
     @classmethod
-    def parse(cls, given: Any, build: Build) -> Self:
+    def parse(cls, given: Any, build: Build, fixed: Mapping[str, Any]) -> Self:
         """Two numbers are a range. Any other list, or {choices: [...]}, is a set of choices."""
         if not isinstance(given, Mapping):
             raise InputError("should be like {trials: 20, reg: [0.005, 0.3]}, or {} for defaults.")
         space = dict(given)
         budget = _Budget.parse({"trials": space.pop("trials")} if "trials" in space else {})
+        space = space or _default_space(build({}), fixed)
         if not space:
-            space = {k: v for part in build({}).parts() for k, v in part.search_space.items()}
-        if not space:
-            raise InputError("this model has no default ranges: name one, like rank: [5, 100].")
+            raise InputError("no default range is left to search: name one, like rank: [5, 100].")
         search = cls(budget.trials, {}, {})
-        for key, values in space.items():
+        for key, values in sorted(space.items()):
             listed = isinstance(values, Mapping) and set(values) == {"choices"}
             values = values["choices"] if listed else values
             if not isinstance(values, list | tuple) or not values:
@@ -55,6 +58,23 @@ class Search:
                     raise InputError(f"the lowest value comes first, found {checked}.")
             search.ranges[key] = checked
         return search
+
+    def corners(self) -> Iterator[dict[str, Any]]:
+        """Each combination of named choices, such as rules; then each extreme alone."""
+        named = {key: values for key, values in self.choices.items() if isinstance(values[0], str)}
+        for names in islice(product(*named.values()), _MOST_CORNERS):
+            combined = dict(zip(named, names, strict=True))
+            yield from (
+                combined | {key: values[0]}
+                for key, values in self._space.items()
+                if key not in named
+            )
+            yield combined
+        yield from ({key: value} for key, values in self._space.items() for value in values)
+
+    @property
+    def _space(self) -> dict[str, list[Any]]:
+        return self.ranges | self.choices
 
     def run(self, build: Build, task: Task) -> tuple[Validated, dict[str, Any]]:
         """The best trial's model, and an account of the search. `task.trace` gets all the cost."""
@@ -93,7 +113,7 @@ class Search:
         study = optuna.create_study(
             sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=startup)
         )
-        # The untuned settings go first, so tuning never ends worse on the validation data.
+        # The untuned settings go first, as far as they lie within the search.
         first = {
             key: untuned[key]
             for key, (low, high) in self.ranges.items()
@@ -114,3 +134,14 @@ class Search:
         for key, values in self.choices.items():
             settings[key] = values[trial.suggest_categorical(key, range(len(values)))]
         return settings
+
+
+def _default_space(model: Model, fixed: Mapping[str, Any]) -> dict[str, Any]:
+    """The parts' own ranges, widened to hold the defaults. What is set, or is off, stays so."""
+    untuned = model.resolved()
+    return {
+        key: (min(low, untuned[key] or low), max(high, untuned[key] or high))
+        for part in model.parts()
+        for key, (low, high) in part.search_space.items()
+        if key not in fixed and untuned.get(key, 0) != 0
+    }

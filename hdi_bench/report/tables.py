@@ -60,21 +60,17 @@ def overview(experiment: Experiment, spread: Spread = "var", cold: bool = False)
     if cold:
         quality += [f"{m}_{kind}" for m in quality if m in ERRORS for kind in ("warm", "cold")]
     costs = [*COSTS, *["cold_pairs"] * cold]
-    tuned = any(row.values("search_trials") for row in experiment.rows)
     rows = [
         [
             *(dataset_title(experiment, row.dataset), row.model, _runs(row), str(row.failed)),
             *(_cell(experiment, row, measure, spread) for measure in quality),
             *(_pooled(row, measure, spread) for measure in costs),
-            *[_search_cost(row)] * tuned,
         ]
         for row in experiment.rows
     ]
     header = ["dataset", "model", "repeats", "failed", *map(title_of, quality + costs)]
     notes = _notes(experiment, spread)
-    if tuned:
-        notes.append("A tuned model's passes and seconds include its search.")
-    return Table(experiment.name, header + ["search"] * tuned, rows, 2, notes)
+    return Table(experiment.name, header, rows, 2, notes)
 
 
 def matrix(experiment: Experiment, measure: str, spread: Spread = "var") -> Table:
@@ -157,10 +153,8 @@ def _cell(experiment: Experiment, row: Row, measure: str, spread: Spread) -> str
 
 
 def _search_cost(row: Row) -> str:
-    if not row.values("search_trials"):
-        return "-"
     trials, passes, seconds = (row.mean(f"search_{n}") for n in ("trials", "passes", "seconds"))
-    return f"{trials:.0f} trials, {passes:.0f} passes, {seconds:.2f} s"
+    return f"{trials:.0f} trials, {passes:.0f} passes and {seconds:.2f} s"
 
 
 def _notes(experiment: Experiment, spread: Spread) -> list[str]:
@@ -174,6 +168,9 @@ def _notes(experiment: Experiment, spread: Spread) -> list[str]:
     if any(facts.synthetic for facts in manifest.datasets.values()):
         notes.append("Synthetic data shows that the protocol runs, not how accurate a model is.")
     for row in experiment.rows:
+        if row.values("search_trials"):
+            cost = f"its passes and seconds include a search of {_search_cost(row)} in each run"
+            notes.append(f"{row.model} on {row.dataset} is tuned: {cost}.")
         if row.failed:
             message = next(record.message for record in row.records if record.status != "ok")
             notes.append(f"{row.model} on {row.dataset}: {row.failed} failed, left out. {message}")

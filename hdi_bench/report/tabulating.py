@@ -20,8 +20,8 @@ def tabulate_results(
 ) -> str:
     """Experiments that lack the `metric` or the `baseline` are left out."""
     if metric is not None:
-        metric = metric.lower()
         known = [name for experiment in experiments for name in _measured(experiment)]
+        metric = metric if metric in known else metric.lower()
         experiments = [experiment for experiment in experiments if metric in _measured(experiment)]
         if not experiments:
             raise InputError(f"No run measured '{metric}'. {suggest(metric, dict.fromkeys(known))}")

@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from training_helpers import as_rows
 
 import hdi_bench as hb
 from hdi_bench.evaluation.metrics import errors, is_favourite
 from hdi_bench.evaluation.splits import Split
 from hdi_bench.experiment.scoring import score
-from hdi_bench.kernels.layout import as_rows
 from hdi_bench.kernels.scoring import item_panels, score_block
 from hdi_bench.kernels.selection import best_items
 from hdi_bench.models.baselines import Constant

@@ -44,7 +44,13 @@ def test_values_are_read_as_meant(write):
         ("  - {modle: sgd}", 4, "Did you mean 'model'?"),
         ("  - model: sgd\n    tune:\n      rge: [0, 1]", 6, "Did you mean 'reg'?"),
         ("  - {model: sgd, tune: {reg: [1, 0.1]}}", 4, "the lowest value comes first"),
-        ("  - {model: mean, tune: {}}", 4, "no default ranges"),
+        ("  - {model: mean, tune: {}}", 4, "no default range"),
+        ("  - {model: sgd, reg: [0, 1], tune: {reg: [0, 1]}}", 4, "both swept and tuned"),
+        (
+            "  - {model: sgd, tune: {predictor: [plain, svd++], rule: [sgd, adam]}}",
+            4,
+            "cannot take",
+        ),
         ("seed: 1\nseed: 2", 5, "seed: repeats the key on line 4"),
         ("repeat: 3", 4, "Did you mean 'repeats'?"),
         ("repeats: 1000000", 4, "less than or equal to 1000"),
@@ -129,3 +135,23 @@ def test_a_config_saved_on_windows(tmp_path, encoding):
 @pytest.mark.parametrize("path", shipped_configs(), ids=lambda path: Path(path).name)
 def test_shipped_configs_are_valid(path):
     assert read_config(path).methods
+
+
+@pytest.mark.parametrize(
+    ("entry", "ranges"),
+    [
+        ("model: svd", {"lr": [2**-10, 2**-5]}),
+        ("model: sgd, lr: 0.01", {"reg": [0.005, 0.3]}),
+        ("model: bls-svd++", {"lr": [2**-10, 0.05], "reg": [0.005, 0.3]}),
+    ],
+)
+def test_a_default_search_keeps_what_is_fixed(write, entry, ranges):
+    config = read_config(write("a.yaml", HEAD + f"  - {{{entry}, label: x, tune: {{}}}}"))
+    assert config.methods["x"].search.ranges == ranges
+
+
+def test_anchors_merge(write):
+    text = "  - &a {model: sgd, rank: 3}\n  - &b {model: adam, rank: 4, reg: 1}\n"
+    text += "  - {<<: [*a, *b], label: x}"
+    settings = read_config(write("a.yaml", HEAD + text)).methods["x"].build().resolved()
+    assert (settings["rule"], settings["rank"], settings["reg"]) == ("sgd", 3, 1)

@@ -1,11 +1,14 @@
+import importlib
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import hdi_bench as hb
+from hdi_bench.models.method import Method
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RULE = """
@@ -97,6 +100,7 @@ def test_editing_a_plugin_or_its_helper_changes_the_results(write, ratings_file,
         ("* gradient", "* __import__('numpy').sin(gradient)", 7, "cannot use np.sin"),
         ("return row", "row = row", 6, "step must return the new row"),
         ("def step", "def stepp", 4, "must define step"),
+        ("lr=0.02", "learning_rate=0.02", 4, "Did you mean 'lr'?"),
         ('"mine"', '"adam"', 4, "belongs to a built-in"),
         ("my_constants", "no_such_module", 2, "No module named"),
     ],
@@ -116,6 +120,7 @@ def test_a_mistake_in_a_rule_points_at_its_line(command, write, old, new, line, 
     [
         ("task.train\n", "task.test\n", "line 14: AttributeError"),
         ("task.train\n", "task.train; train.values[0] = 1\n", "line 14: ValueError: assignment"),
+        ("task.train\n", "task.train; task.trace.iterations = 0.5\n", "iterations"),
         ("return Medians(", "return (", "line 13: TypeError: fit must return a Scorer"),
         ("self.by_item[items]", "self.by_item", "predict must give"),
         ("self.by_item[items]", "self.by_item[items] * np.inf", "not finite"),
@@ -158,3 +163,26 @@ def test_an_installed_package_registers_through_its_entry_point(write, tmp_path)
         [sys.executable, "-m", "hdi_bench", "models"], cwd=tmp_path / "site", text=True
     )
     assert "mine" in listing and "(plug-in)" in listing
+
+
+def test_a_helper_that_was_already_imported_is_read_again(write, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
+    write("my_constants.py", "BOOST = 1")
+    importlib.import_module("my_constants")
+    hb.load_plugin(write("mine.py", RULE))
+    earlier = Method.parse("mine", {})
+    program, identity = earlier.build().rule.trace(8, False), earlier.identity()
+    write("my_constants.py", "BOOST = 2")
+    hb.load_plugin(tmp_path / "mine.py")
+    assert Method.parse("mine", {}).build().rule.trace(8, False) != program
+    assert (earlier.build().rule.trace(8, False), earlier.identity()) == (program, identity)
+
+
+def test_code_that_cannot_be_checked_against_a_file_is_never_reused(write, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
+    write("my_constants.py", "BOOST = 1")
+    write("edited_after_import.py", RULE)
+    importlib.import_module("edited_after_import")
+    exec(textwrap.dedent(RULE).replace("mine", "typed"), {"__name__": "a_notebook"})
+    for name in ("mine", "typed"):
+        assert Method.parse(name, {}).identity() != Method.parse(name, {}).identity()

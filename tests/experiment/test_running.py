@@ -135,7 +135,7 @@ def test_folds_and_exported_splits_give_the_same_results(run, command):
         run(f"dataset: {{train: {places[1]}/train.csv, test: {places[0]}/test.csv}}\nmodel: bias")
 
 
-def test_tuning_picks_the_best_validation_trial_and_counts_its_cost(run, tmp_path):
+def test_tuning_picks_the_best_validation_trial_and_counts_its_cost(run, command, tmp_path):
     text = "dataset: ratings.csv\nmodel: {model: sgd, lr: 0.02, tune: %s}"
     text %= "{trials: 8, lr: [0.01, 3], rank: [2, 4, 8]}"
     frame = run(text)
@@ -145,6 +145,7 @@ def test_tuning_picks_the_best_validation_trial_and_counts_its_cost(run, tmp_pat
     assert len(trials) == 8 and any(trial["error"] is None for trial in trials)
     assert record["search"]["chosen"] == best["settings"]
     assert record["passes"] == frame.search_passes[0] == sum(trial["passes"] for trial in trials)
+    assert f"8 trials, {record['passes']} passes" in command("table", "--metric", "rmse").out
     direct = run(f"dataset: ratings.csv\nmodel: {json.dumps({'model': 'sgd', **best['settings']})}")
     assert direct.rmse[0] == frame.rmse[0] == run(text, "again").rmse[0]
 

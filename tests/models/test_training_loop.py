@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -184,3 +185,24 @@ def test_parts_combine_where_the_maths_allows():
         assert rmse(trained, SPLIT.test) < rmse(train(SPLIT, "bias")[0], SPLIT.test)
     with pytest.raises(hb.InputError, match=r"svd\+\+ cannot take the rule adam"):
         build_model("svd++", {"rule": "adam"})
+
+
+def test_a_pass_that_diverges_only_in_the_replay_is_undone_or_fails_the_run():
+    for undone in (True, False):
+        model, task = build_model("sgd", {"max_iterations": 30}), hb.Task(RATINGS)
+        model.fit(task.with_validation())
+        expected = model.refit(task).user_factors
+        task.trace.replay[0].insert(5, (10.0, 0.03, 0.03))
+        if undone:
+            task.trace.curve[0]["undone"] = 1
+            assert np.array_equal(model.refit(task).user_factors, expected)
+        else:
+            with pytest.raises(DivergedError, match="trained again"):
+                model.refit(task)
+
+
+def test_orders_for_other_ranks_are_let_go():
+    shared = hb.Task(RATINGS).shared
+    held, dropped = shared.at_width(8), weakref.ref(shared.at_width(16))
+    assert shared.at_width(16) is dropped()
+    assert shared.at_width(8) is held and dropped() is None

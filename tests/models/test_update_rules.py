@@ -103,12 +103,11 @@ def test_the_line_search_shrinks_steps_as_the_loss_demands(kind):
         np.testing.assert_allclose(found, wanted, atol=2e-3)
 
 
-@pytest.mark.parametrize(
-    ("rule", "rank", "lr", "init"),
-    [("sgd", 20, LR, 0.3), ("sgd", 3, LR, 0.3), ("backtracking", 20, 0.12, 1.6)],
-)
-def test_linear_time_svdpp_equals_the_literal_one(rule, rank, lr, init):
-    predictor = start(rule, "svd++", rank, init)
+@pytest.mark.parametrize(("rule", "rank"), [("sgd", 20), ("sgd", 3), ("backtracking", 20)])
+def test_linear_time_svdpp_equals_the_literal_one(rule, rank):
+    predictor, lr = start(rule, "svd++", rank), LR
+    if rule == "backtracking":  # steep enough around one item for the search to fire
+        predictor.tables[1][RATINGS.item_counts.argmax(), 2:22] = 2.5
     P, Q, user_bias, item_bias = tables_of(predictor)
     Y, order, firings = np.zeros_like(Q), predictor.order, 0
     for place in [*range(len(order.users))] * 2:
@@ -153,3 +152,25 @@ def test_every_function_that_a_rule_may_use_compiles_to_numpys_meaning():
     two_passes(predictor, LR)
     for found, wanted in zip(tables_of(predictor), expected, strict=True):
         np.testing.assert_allclose(found, wanted, atol=2e-4)
+
+
+@pytest.mark.parametrize("kind", ["plain", "biased"])
+def test_in_place_arithmetic_and_sums_mean_what_they_do_in_numpy(kind):
+    @hb.register("in-place")
+    class InPlace(hb.Rule):
+        row_state = ("velocity",)
+
+        def step(self, row, gradient, lr, state):
+            velocity, old = state.velocity, row.copy()
+            velocity *= 0.9
+            np.add(velocity, gradient, out=velocity)
+            row -= lr * state.velocity
+            # These are zero only if the sums cover the rank's lanes, and the bias, and no more.
+            lanes = np.sum(old * 0 + 1) - 20 - (kind == "biased")
+            return row + lanes + 0 * np.linalg.norm(gradient / gradient)
+
+    found, expected = (start(rule, kind, 20) for rule in ("in-place", "momentum"))
+    for predictor in (found, expected):
+        two_passes(predictor, 0.002)
+    for table, wanted in zip(tables_of(found), tables_of(expected), strict=True):
+        np.testing.assert_allclose(table, wanted, atol=1e-5)

@@ -10,9 +10,9 @@ from hdi_bench.errors import HdiBenchError
 from hdi_bench.machine import core_count, require_memory
 from hdi_bench.models.fitting import errors_of_mean
 from hdi_bench.models.method import Method
-from hdi_bench.models.recommender import Recommender
 from hdi_bench.models.task import Monitor, Seed, Task
 from hdi_bench.models.trained import Trained
+from hdi_bench.serving.recommender import Recommender
 from hdi_bench.settings import Settings
 
 logger = logging.getLogger(__name__)

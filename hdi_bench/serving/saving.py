@@ -19,8 +19,8 @@ from hdi_bench.models.baselines import Biases
 from hdi_bench.models.contract import Scorer
 from hdi_bench.models.origins import is_built_in
 from hdi_bench.models.plugins import load_installed_plugins
-from hdi_bench.models.recommender import Recommender
 from hdi_bench.models.trained import Trained
+from hdi_bench.serving.recommender import Recommender
 
 FORMAT = 1
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError)

@@ -16,8 +16,8 @@ from hdi_bench.data.loading import load
 from hdi_bench.data.times import MICROSECONDS, read_times
 from hdi_bench.errors import InputError
 from hdi_bench.machine import core_count
-from hdi_bench.models.folding import fold_in
 from hdi_bench.models.trained import Rated, Trained
+from hdi_bench.serving.folding import fold_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,7 +128,7 @@ class Recommender:
         return _frame(self.trained.scorer.factor_tables()[1], self.item_ids, "item")
 
     def save(self, path: str | Path) -> None:
-        from hdi_bench.models.saving import save_model
+        from hdi_bench.serving.saving import save_model
 
         save_model(self, Path(path))
 
@@ -149,13 +149,19 @@ class Recommender:
 
 
 def _is_one(value: Any) -> bool:
-    return isinstance(value, str | bytes) or not hasattr(value, "__len__")
+    return (
+        isinstance(value, str | bytes)
+        or not hasattr(value, "__len__")
+        or getattr(value, "ndim", 1) == 0
+    )
 
 
 def _listed(values: Any) -> Any:
     if isinstance(values, Iterator):
         raise InputError("Give ids as a list or an array, not as an iterator.")
-    return [values] if _is_one(values) else values
+    if not _is_one(values):
+        return values
+    return [values.item() if isinstance(values, np.ndarray) else values]
 
 
 def _spread(ids: Any, count: int) -> pa.Array:
