@@ -1,0 +1,73 @@
+"""Weighted means of a user's residuals: on similar items, and at nearby times."""
+
+import numpy as np
+
+from hdi_bench.arrays import Floats, Indices, Offsets, Times
+from hdi_bench.kernels.compiling import kernel
+from hdi_bench.kernels.layout import LANES
+from hdi_bench.kernels.vectors import load, spread, total
+
+ITEM_TERMS = 4
+TIME_SCALES = (30.0, 600.0, 86_400.0, 2_592_000.0)
+"""Seconds: a screenful of ratings, a sitting, a day and a month."""
+
+_ZERO, _ONE = np.float32(0), np.float32(1)
+_UNRELATED = np.float32(0.01)  # also keeps the eighth power clear of denormal numbers
+_SHRINK_2, _SHRINK_4, _SHRINK_8 = np.float32(8), np.float32(2), np.float32(0.4)
+_SHRINK_TIME = np.float32(2)
+
+
+@kernel
+def similar_items(
+    users: Indices,
+    items: Indices,
+    starts: Offsets,
+    rated: Indices,
+    residuals: Floats,
+    directions: Floats,
+    cosines: Floats,
+    terms: Floats,
+) -> None:
+    """Means weighted by the cosine's 2nd, 4th and 8th power, and how full the last one is.
+
+    `cosines` is scratch space for the longest row.
+    """
+    for pair in range(len(users)):
+        start, item = np.uint64(starts[users[pair]]), items[pair]
+        count = np.uint64(starts[users[pair] + 1]) - start
+        for k in range(count):
+            other, products = rated[start + k], spread(0, LANES)
+            for column in range(0, directions.shape[1], LANES):
+                own = load(directions, item, column, LANES)
+                products += own * load(directions, other, column, LANES)
+            cosines[k] = total(products)
+        sum2 = sum4 = sum8 = weight2 = weight4 = weight8 = _ZERO
+        for k in range(count):
+            residual = residuals[start + k]
+            power2 = cosines[k] * cosines[k] if cosines[k] > _UNRELATED else _ZERO
+            power4 = power2 * power2
+            power8 = power4 * power4
+            sum2, weight2 = sum2 + power2 * residual, weight2 + power2
+            sum4, weight4 = sum4 + power4 * residual, weight4 + power4
+            sum8, weight8 = sum8 + power8 * residual, weight8 + power8
+        terms[pair, 0] = sum2 / (weight2 + _SHRINK_2)
+        terms[pair, 1] = sum4 / (weight4 + _SHRINK_4)
+        terms[pair, 2] = sum8 / (weight8 + _SHRINK_8)
+        terms[pair, 3] = weight8 / (weight8 + _ONE)
+
+
+@kernel
+def nearby_times(
+    users: Indices, times: Times, starts: Offsets, rated: Times, residuals: Floats, terms: Floats
+) -> None:
+    """For each time scale, a mean weighted by `1 / (1 + gap / scale) ** 2`."""
+    for pair in range(len(users)):
+        start, time = np.uint64(starts[users[pair]]), times[pair]
+        count = np.uint64(starts[users[pair] + 1]) - start
+        for term in range(len(TIME_SCALES)):
+            rate, summed, weights = np.float32(1 / TIME_SCALES[term]), _ZERO, _ZERO
+            for k in range(count):
+                distance = _ONE + np.float32(abs(rated[start + k] - time)) * rate
+                weight = _ONE / (distance * distance)
+                summed, weights = summed + weight * residuals[start + k], weights + weight
+            terms[pair, term] = summed / (weights + _SHRINK_TIME)

@@ -1,0 +1,81 @@
+"""The Gibbs sampler.
+
+target ~ Normal(b_u + b_i + p_u . q_i, inverse of precision * weight_u * weight_i)
+"""
+
+import numpy as np
+
+from hdi_bench.arrays import Array, Floats
+from hdi_bench.kernels.layout import BIAS_LANES, ITEM_BIAS, USER_BIAS
+from hdi_bench.kernels.rows import Draw, Evidence, solve_rows
+from hdi_bench.models.auto.patterns import Features
+from hdi_bench.models.auto.plan import ROUND
+from hdi_bench.models.auto.posterior import WEIGHT_DEGREES
+from hdi_bench.models.auto.priors import FACTOR_SPREAD, LearnedPrior
+from hdi_bench.models.sides import Side, as_rows, biased_rows
+from hdi_bench.models.task import Task
+
+_OVERRELAXATION = 0.5
+_START_PRECISION = 1.5
+
+
+class Rows:
+    """The present sample of the users, or of the items."""
+
+    def __init__(
+        self, features: Features, bias_lane: int, rank: int, random: np.random.Generator
+    ) -> None:
+        count = len(features.table)
+        start = FACTOR_SPREAD * random.standard_normal((count, rank), np.float32)
+        self.bias_lane, self.sample = bias_lane, biased_rows(start, bias_lane)
+        self.means = as_rows(self.sample)
+        """The mean of the distribution that `sample` was drawn from."""
+        self.weights = np.ones(count, np.float32)
+        self.prior = LearnedPrior(features, rank, random)
+
+    def unknowns(self) -> Floats:
+        unknowns = self.sample[:, 1:].copy()
+        unknowns[:, 0] = self.sample[:, self.bias_lane]
+        return unknowns
+
+    def rotate(self, rotation: Array) -> None:
+        """Turn the factors. The next sweep draws the prior anew, so that needs no turning."""
+        turn = np.eye(self.sample.shape[1], dtype=np.float32)
+        turn[BIAS_LANES:, BIAS_LANES:] = rotation
+        self.sample[:] = self.sample @ turn
+
+
+class Chain:
+    def __init__(self, features: tuple[Features, Features], rank: int, task: Task) -> None:
+        self.task, self.random = task, task.random("chain")
+        self.users = Rows(features[0], USER_BIAS, rank, self.random)
+        self.items = Rows(features[1], ITEM_BIAS, rank, self.random)
+        self.precision, self.sweeps = _START_PRECISION, 0
+
+    def sweep(self, by_user: Side, by_item: Side) -> None:
+        self.sweeps += 1
+        self.task.trace.iterations = self.sweeps
+        self._draw(self.users, self.items, by_user)
+        self._draw(self.items, self.users, by_item)
+
+    def _draw(self, own: Rows, other: Rows, side: Side) -> None:
+        random, sweep = self.random, self.sweeps
+        settled = sweep >= ROUND  # until then, errors and distances mostly reflect the start
+        if sweep > 1:
+            unknowns = own.unknowns()
+            if sweep % ROUND == 0:
+                own.prior.draw_strengths(unknowns)
+            own.prior.draw(unknowns)
+        precisions, roots = np.float32(self.precision) * own.weights, np.sqrt(other.weights)
+        evidence = Evidence(side.starts, side.others, side.targets, other.sample, precisions, roots)
+        normals = random.standard_normal(own.prior.centres.shape, np.float32)
+        draw = Draw(normals, own.means, _OVERRELAXATION * settled)
+        prior = own.prior.current()
+        squares = solve_rows(own.sample, own.bias_lane, evidence, prior, draw, self.task.threads)
+        if settled:
+            degrees = WEIGHT_DEGREES[own.bias_lane]
+            draws = random.standard_gamma((degrees + side.counts) / 2)
+            own.weights = (2 * draws / (degrees + self.precision * squares)).astype(np.float32)
+        total = float((own.weights * squares).sum(dtype=np.float64))
+        self.precision = random.standard_gamma(1 + len(side.targets) / 2) / (1 + total / 2)
+        self.task.log_pass()

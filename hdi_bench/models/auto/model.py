@@ -1,0 +1,44 @@
+"""The settings of `auto`."""
+
+import numpy as np
+from pydantic import Field
+
+from hdi_bench.data.ratings import Ratings
+from hdi_bench.machine import one_blas_thread
+from hdi_bench.models.auto.plan import Plan
+from hdi_bench.models.auto.posterior import Posterior
+from hdi_bench.models.contract import Model
+from hdi_bench.models.registry import register
+from hdi_bench.models.task import Task
+
+
+@register("auto")
+class Auto(Model):
+    """Bayesian factorisation that learns its priors and noise from the data and stops by itself."""
+
+    effort: float = Field(1, ge=0.1, le=100)
+    """Trades time for accuracy: training takes roughly this many times as long as at 1."""
+    use_time: bool = False
+    """Learn from the time of each rating. Predicting then needs times too."""
+
+    def fit(self, task: Task) -> Posterior:
+        # This import loads SciPy's BLAS, which must happen before its threads can be limited.
+        from hdi_bench.models.auto.learning import learn
+
+        if self.use_time:
+            task.train.require_times("use_time")
+        with one_blas_thread():
+            return learn(task, Plan.of(task.train, self.effort), self.use_time)
+
+    @property
+    def needs_times(self) -> bool:
+        return self.use_time
+
+    def warm_up(self, task: Task) -> None:
+        few = task.train.select(np.arange(min(len(task.train), 20)))
+        Auto(effort=0.1, use_time=self.use_time).fit(Task(few))
+
+    def memory(self, ratings: Ratings) -> int:
+        plan = Plan.of(ratings, self.effort)
+        row_bytes = 4 * (4 * plan.patterns + 12 * plan.rank)
+        return row_bytes * (ratings.n_users + ratings.n_items) + 64 * len(ratings)

@@ -1,0 +1,101 @@
+"""Who rated what, as a truncated SVD, and the features that it gives each user and item."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hdi_bench.arrays import Array, Floats, Offsets
+from hdi_bench.models.auto.posterior import count_features
+from hdi_bench.models.sides import Side
+from hdi_bench.models.task import Task
+
+_ITEM_DAMPING = 0.25  # an entry is 1 / (sqrt(the user's count) * the item's count ** this)
+_POWER_STEPS = 3
+_NEGLIGIBLE = 1e-6  # of the largest eigenvalue: float32 resolves nothing below
+_HABITS = 64
+_HALF_TRUSTED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """Columns are components, the strongest first."""
+
+    users: Floats
+    """The sum of `loadings` over a user's items, divided by the root of their number."""
+    items: Floats
+    loadings: Floats
+    eigenvalues: Floats
+    item_counts: Offsets
+
+    @classmethod
+    def of(cls, by_user: Side, item_counts: Offsets, count: int, task: Task) -> Self:
+        """Subspace iteration from a random start."""
+        damping = (item_counts**-_ITEM_DAMPING).astype(np.float32)
+        entries = np.repeat((by_user.counts**-0.5).astype(np.float32), by_user.counts)
+        entries *= damping[by_user.others]
+        shape = len(by_user.counts), len(item_counts)
+        rated = csr_array((entries, by_user.others, by_user.starts), shape)
+        basis = task.random("patterns").standard_normal((shape[1], count), np.float32)
+        for _ in range(_POWER_STEPS):
+            basis = rated.T @ _orthonormal(rated @ basis)
+            task.log_pass()
+        basis = _orthonormal(basis)
+        users = rated @ basis
+        eigenvalues, rotation = _principal_axes(users)
+        users = users @ rotation
+        items = rated.T @ (users / np.sqrt(eigenvalues))
+        items *= (item_counts ** (_ITEM_DAMPING - 0.5)).astype(np.float32)[:, None]
+        return cls(users, items, basis @ rotation * damping[:, None], eigenvalues, item_counts)
+
+    def habits(self) -> tuple[Floats, Floats, Floats]:
+        """`users`, `loadings` and `reach`: `users @ loadings.T * reach` is the chance of a rating.
+
+        That is a ridge regression of each item's column on all the others (as in Steck's EASE),
+        within the leading components, up to a factor for each user.
+        """
+        eigenvalues = self.eigenvalues[:_HABITS]
+        ridge = eigenvalues[min(_HALF_TRUSTED, len(eigenvalues) // 2)]
+        trust = np.sqrt(eigenvalues / (eigenvalues + ridge))
+        loadings = self.loadings[:, :_HABITS] * trust
+        undamped = (self.item_counts ** (2 * _ITEM_DAMPING)).astype(np.float32)
+        own_share = np.einsum("ij,ij->i", loadings, loadings) * undamped
+        return self.users[:, :_HABITS] * trust, loadings, undamped / np.maximum(1 - own_share, 0.1)
+
+
+def _principal_axes(columns: Floats) -> tuple[Floats, Floats]:
+    values, axes = np.linalg.eigh((columns.T @ columns).astype(np.float64))
+    kept = np.flatnonzero(values > _NEGLIGIBLE * values[-1])[::-1]
+    return values[kept].astype(np.float32), axes[:, kept].astype(np.float32)
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    values, axes = _principal_axes(columns)
+    return np.asarray(columns @ (axes / np.sqrt(values)))
+
+
+class Features:
+    """A constant, two measures of a row's count, and its patterns: all centred and scaled."""
+
+    def __init__(self, counts: Offsets, patterns: Floats) -> None:
+        self.table = np.hstack([count_features(counts), patterns])
+        self.shift = self.table.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self.shift[0] = 0
+        self.table -= self.shift
+        variances = np.einsum("ij,ij->j", self.table, self.table) / len(counts)
+        leading = len(variances) - patterns.shape[1]
+        variances[leading:] = variances[leading:].mean()  # weak patterns stay weak
+        # The floor keeps a column that is constant but for rounding near zero.
+        self.scale = np.sqrt(variances + 1e-4 * self.shift**2 + 1e-12)
+        self.table /= self.scale
+        half_octaves = np.floor(2 * np.log2(np.arange(1, patterns.shape[1] + 1)))
+        bands = np.unique(half_octaves, return_inverse=True)[1]
+        self.groups = np.concatenate([np.arange(leading), leading + bands])
+        """Features of one group share a prior."""
+
+    def for_raw_features(self, coefficients: Array) -> Floats:
+        """The coefficients that give the same result without centring and scaling."""
+        raw = coefficients / self.scale[:, None]
+        raw[0] -= self.shift @ raw
+        return np.asarray(raw, np.float32)
