@@ -19,3 +19,4 @@ models:
   - {model: sgd, label: tuned SGD, tune: {trials: 20}}
   - bias
   - popular
+  - auto

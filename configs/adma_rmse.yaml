@@ -18,3 +18,4 @@ models:
   - {model: sgd, label: tuned SGD, tune: {trials: 20}}
   - bias
   - popular
+  - auto

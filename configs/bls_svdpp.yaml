@@ -15,3 +15,4 @@ models:
   - {model: decay-svd++, label: SVD++ decay only}
   - bias
   - popular
+  - auto
