@@ -1,4 +1,4 @@
-# The ADMA paper's Table 5 and Figure 3, on its own datasets, with the controls that it lacks.
+# The ADMA paper's Table 5 and Figure 3, on its own datasets.
 # Three of the datasets must be imported first, or left out with --skip-missing.
 # `hdi-bench reproduce` runs this protocol on small public datasets.
 datasets: [douban, ml-20m, flixster, yahoo-r2, epinions]
@@ -13,10 +13,7 @@ models:
   - {model: alf, label: M4 ALF}
   - {model: delf, label: M5 DELF}
   - {model: adma, label: M6 ADMA}
-  # Controls
-  - {model: adma, label: ADMA no annealing, annealing: 0}
-  - {model: adma, label: ADMA no screening, screening: false}
-  - {model: sgd, label: tuned SGD, tune: {trials: 20}}
+  # Controls, whose runs adma_rmse.yaml shares. The ablations and tuned SGD are there.
   - bias
   - popular
   - auto

@@ -67,9 +67,9 @@ def test_failed_runs_are_never_published(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_two_adma_protocols_have_the_same_models():
+def test_the_two_adma_protocols_agree_on_their_models():
     by_rmse, by_mae, _ = protocols.protocols()
-    assert by_rmse.methods == by_mae.methods
+    assert by_mae.methods.items() <= by_rmse.methods.items()
 
 
 @pytest.fixture

@@ -42,9 +42,6 @@ _THEME: Any = [
         "xtick.major.size": 0,
         "ytick.major.size": 0,
         "lines.linewidth": 1.5,
-        "lines.markersize": 6,
-        "lines.markeredgecolor": "white",
-        "lines.markeredgewidth": 0.5,
     },
 ]
 _UNDATED = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
@@ -118,8 +115,9 @@ def _saved(figure: Figure, kind: str) -> bytes:
 def _look(style: Style, panel: Panel) -> dict[str, Any]:
     dashes = (0, style.dashes) if style.dashes else "-"
     line = "none" if panel.marks == "points" else dashes
-    size = 8 if panel.marks == "points" else 6
-    return {"color": style.colour, "linestyle": line, "marker": style.marker, "markersize": size}
+    size = 6.5 if panel.marks == "points" else 4.5
+    marker = {"marker": style.marker, "markersize": size, "markerfacecolor": style.fill}
+    return {"color": style.colour, "linestyle": line, **marker}
 
 
 def _draw(axes: Axes, panel: Panel, styles: Mapping[str, Style]) -> None:

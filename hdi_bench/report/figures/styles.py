@@ -15,6 +15,11 @@ class Style(NamedTuple):
     dashes: tuple[float, ...]
     marker: str
 
+    @property
+    def fill(self) -> str:
+        """A dashed line's marker is hollow, so that it differs where no line is drawn too."""
+        return "white" if self.dashes else self.colour
+
 
 def assign_styles(groups: Sequence[Sequence[str]]) -> dict[str, Style]:
     """Each label takes the first style that no label in any of its groups has."""
