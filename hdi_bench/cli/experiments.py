@@ -1,6 +1,5 @@
 """Commands that set up and run experiments."""
 
-import os
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -59,14 +58,8 @@ def run(
         rows = [row for config in checked for row in preview(config, store)]
         emit_rows(rows, ["experiment", "dataset", "split", "models", "runs", "to do"])
         return
-    try:
-        with showing_progress() as watch:
-            manifests = run_experiments(checked, store, jobs, scheduler, skip_missing, watch)
-    except KeyboardInterrupt:
-        print(
-            "Stopped. Finished runs are kept: run it again to go on.", file=sys.stderr, flush=True
-        )
-        os._exit(130)  # without waiting for threads that are still inside a kernel or a plug-in
+    with showing_progress() as watch:
+        manifests = run_experiments(checked, store, jobs, scheduler, skip_missing, watch)
     experiments = [read_experiment(manifest, store) for manifest in manifests]
     emit(tabulate_results(experiments))
     if any(row.failed for experiment in experiments for row in experiment.rows):

@@ -1,5 +1,6 @@
 """Showing how far an experiment is: a bar on a terminal, and plain lines anywhere else."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def showing_progress() -> Iterator[Callable[["Progress"], None]]:
-    with ExitStack() as stack:
+    with _stopping_at_once(), ExitStack() as stack:
         draw = stack.enter_context(_bar()) if sys.stderr.isatty() else None
 
         def watch(progress: "Progress") -> None:
@@ -22,6 +23,17 @@ def showing_progress() -> Iterator[Callable[["Progress"], None]]:
                 print(_line(progress), file=sys.stderr, flush=True)
 
         yield watch
+
+
+@contextmanager
+def _stopping_at_once() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(
+            "Stopped. Finished runs are kept: run it again to go on.", file=sys.stderr, flush=True
+        )
+        os._exit(130)  # without waiting for threads that are still inside a kernel or a plug-in
 
 
 def _line(progress: "Progress") -> str:

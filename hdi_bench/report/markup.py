@@ -56,12 +56,14 @@ def as_markdown(table: Table) -> str:
 def as_latex(table: Table) -> str:
     lines = _grid(table, latex_text, r"\textbf{{{}}}", "latex_raw").splitlines()
     rules = iter([r"\toprule", r"\midrule", r"\bottomrule"])
+    body = "\n".join(next(rules) if line == r"\hline" else line for line in lines)
     return "\n".join(
         [
             r"\begin{table}[ht]",
             r"\centering\small",
             rf"\caption{{{latex_text('. '.join([table.title, ' '.join(table.notes)]).strip())}}}",
-            *(next(rules) if line == r"\hline" else line for line in lines),
+            r"\providecommand{\resizebox}[3]{#3}% With graphicx, a wide table shrinks to fit.",
+            rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{{body}}}",
             r"\end{table}",
         ]
     )

@@ -85,3 +85,7 @@ def test_an_unknown_choice_is_refused(runs, command, options, words):
 def test_an_empty_folder_says_what_to_run(command):
     outcome = command("table", "results")
     assert outcome.code == 2 and "hdi-bench run" in outcome.err
+
+
+def test_greek_letters_become_maths():
+    assert latex_text("λ=1") == r"$\lambda$=1"
