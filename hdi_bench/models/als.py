@@ -13,10 +13,12 @@ from hdi_bench.kernels.layout import BIAS_LANES, ITEM_BIAS, USER_BIAS, padded
 from hdi_bench.models.contract import MAX_ITERATIONS, MAX_RANK, Model
 from hdi_bench.models.factors import Factors
 from hdi_bench.models.registry import register
-from hdi_bench.models.sides import Side, biased_rows, mean_and_unit, standardise
+from hdi_bench.models.sides import Side, biased_rows, mean_and_unit, standardise, unknowns_of
 from hdi_bench.models.task import Task
 
 _START = 0.1
+_LEAST = 1e-6  # keeps a row determined even when both penalties are set to zero
+_CENTRE_REG = 0.1  # without it, centres could grow without bound while factors shrink
 
 
 @register("als")
@@ -25,15 +27,15 @@ class Als(Model):
 
     rank: int = Field(20, ge=1, le=MAX_RANK)
     """Factors for each user and item."""
-    reg: float = Field(0.04, ge=0, le=1e9)
-    """The penalty on a row's squared factors, for each of its ratings."""
-    row_reg: float = Field(10, ge=0, le=1e9)
-    """A further penalty on each row's squared factors, whatever its number of ratings."""
-    bias_reg: float = Field(0.3, gt=0, le=1e9)
+    reg: float = Field(0.03, ge=0, le=1e9)
+    """The penalty on a row's squared distance from its centre, for each of its ratings."""
+    row_reg: float = Field(8, ge=0, le=1e9)
+    """A further penalty on that distance, whatever the row's number of ratings."""
+    bias_reg: float = Field(0.5, gt=0, le=1e9)
     """The penalty on a bias, as a share of that on its row's factors."""
     max_iterations: int = Field(50, ge=1, le=MAX_ITERATIONS)
     """Stop after this many iterations."""
-    tolerance: float = Field(5e-4, ge=0)
+    tolerance: float = Field(2e-4, ge=0)
     """Stop when an iteration lowers the penalised training loss by less than this share."""
 
     search_space: ClassVar[Mapping[str, tuple[float, float]]] = {
@@ -42,46 +44,24 @@ class Als(Model):
     }
 
     def fit(self, task: Task) -> Factors:
-        from hdi_bench.kernels.rows import Evidence, Prior, solve_rows
-
-        train, random, lanes = task.train, task.random(), (USER_BIAS, ITEM_BIAS)
+        train, random = task.train, task.random()
         mean, unit = mean_and_unit(train.values)
         by_user = Side(train.user_starts, train.items, standardise(train.values, mean, unit))
-        sides = by_user, by_user.transposed(train.n_items)
-        shapes = [(len(side.counts), self.rank) for side in sides]
-        tables = [
-            biased_rows(_START * random.standard_normal(shape, np.float32), lane)
-            for shape, lane in zip(shapes, lanes, strict=True)
-        ]
-        ones = np.ones(max(train.n_users, train.n_items), np.float32)
-        centres = np.zeros((len(ones), 1 + self.rank), np.float32)
-        shares = np.array([self.bias_reg] + [1] * self.rank, np.float32)
-        # The floor sends a row without ratings to zero even when both penalties are zero.
-        strengths = [np.maximum(self.reg * s.counts + self.row_reg, 1e-6) for s in sides]
-
+        users = _Table(self, by_user, USER_BIAS, random)
+        items = _Table(self, by_user.transposed(train.n_items), ITEM_BIAS, random)
         task.trace.stop_reason, previous = "max_iterations", np.inf
         for task.trace.iterations in range(1, self.max_iterations + 1):
-            loss = 0.0
-            for own, side, strength in zip(lanes, sides, strengths, strict=True):
-                rows, other_rows = tables[own], tables[1 - own]
-                evidence = Evidence(side.starts, side.others, side.targets, other_rows, ones, ones)
-                prior = Prior(centres, np.diag(shares), strength.astype(np.float32))
-                squares = solve_rows(rows, own, evidence, prior, threads=task.threads)
-                factors = rows[:, BIAS_LANES:]
-                sizes = np.einsum("ij,ij->i", factors, factors) + self.bias_reg * rows[:, own] ** 2
-                loss += float((strength * sizes).sum())
-            loss += float(squares.sum(dtype=np.float64))
+            users.solve(items, task.threads)
             task.log_pass()
-            task.log_pass(_validation_error(task, tables, mean, unit))
+            loss = items.solve(users, task.threads) + users.recentre() + items.recentre()
+            task.log_pass(_validation_error(task, users.rows, items.rows, mean, unit))
             if previous - loss <= self.tolerance * loss:
                 task.trace.stop_reason = "converged"
                 break
             previous = loss
-        factors_of = [
-            rows[:, BIAS_LANES:][:, : self.rank] * np.float32(unit**0.5) for rows in tables
-        ]
-        biases = [tables[lane][:, lane] * np.float32(unit) for lane in lanes]
-        return Factors(factors_of[0], factors_of[1], biases[0], biases[1], mean)
+        p, q = users.unknowns(), items.unknowns()
+        root = np.float32(unit**0.5)
+        return Factors(p[:, 1:] * root, q[:, 1:] * root, p[:, 0] * unit, q[:, 0] * unit, mean)
 
     def warm_up(self, task: Task) -> None:
         first = task.train.select(np.arange(1))
@@ -92,12 +72,60 @@ class Als(Model):
         return 4 * row_bytes * (ratings.n_users + ratings.n_items) + 32 * len(ratings)
 
 
-def _validation_error(task: Task, tables: list[Floats], mean: float, unit: float) -> float | None:
+class _Table:
+    """One side's rows. Each is drawn to a centre that is linear in the log of its count.
+
+    Rarely rated items differ from popular ones, so this centre suits them far better than zero.
+    """
+
+    def __init__(self, als: Als, side: Side, bias_lane: int, random: np.random.Generator) -> None:
+        self.side, self.bias_lane, self.rank = side, bias_lane, als.rank
+        counts = side.counts
+        start = _START * random.standard_normal((len(counts), als.rank), np.float32)
+        self.rows = biased_rows(start, bias_lane)
+        self.centres = np.zeros((len(counts), 1 + als.rank), np.float32)
+        self.shares = np.array([als.bias_reg] + [1] * als.rank, np.float32)
+        self.strengths = np.maximum(als.reg * counts + als.row_reg, _LEAST).astype(np.float32)
+        self.ones = np.ones(len(counts), np.float32)
+        # Two features, orthonormal under the penalties, so that each is fitted on its own.
+        weights, logs = self.strengths * (counts > 0), np.log1p(counts)
+        features = np.array([self.ones, logs - np.average(logs, weights=weights)])
+        sizes = (weights * features**2).sum(axis=1, keepdims=True)
+        self.features = (features / np.sqrt(sizes + 1e-9 * sizes[0])).astype(np.float32)
+        self.weights = weights
+
+    def unknowns(self) -> Floats:
+        return unknowns_of(self.rows, self.bias_lane, self.rank)
+
+    def solve(self, other: "_Table", threads: int) -> float:
+        """Returns the sum of squared errors."""
+        from hdi_bench.kernels.rows import Evidence, Prior, solve_rows
+
+        side = self.side
+        evidence = Evidence(
+            side.starts, side.others, side.targets, other.rows, self.ones, other.ones
+        )
+        prior = Prior(self.centres, np.diag(self.shares), self.strengths)
+        squares = solve_rows(self.rows, self.bias_lane, evidence, prior, threads=threads)
+        return float(squares.sum(dtype=np.float64))
+
+    def recentre(self) -> float:
+        """Returns the penalty. Unlike BLAS, einsum rounds the same way on any number of cores."""
+        unknowns = self.unknowns()
+        slopes = np.einsum("fr,rk->fk", self.features * self.weights, unknowns) / (1 + _CENTRE_REG)
+        self.centres = np.einsum("fr,fk->rk", self.features, slopes)
+        gaps = np.einsum("r,rk->k", self.weights, np.square(unknowns - self.centres))
+        return float((self.shares * (gaps + _CENTRE_REG * np.square(slopes).sum(axis=0))).sum())
+
+
+def _validation_error(
+    task: Task, users: Floats, items: Floats, mean: float, unit: float
+) -> float | None:
     """Only for the learning curve: it steers nothing."""
     from hdi_bench.kernels.scoring import dot_pairs
 
     held = task.validation
     if held is None:
         return None
-    predictions = mean + unit * dot_pairs(tables[0], tables[1], held.users, held.items)
+    predictions = mean + unit * dot_pairs(users, items, held.users, held.items)
     return errors(predictions, held.values)[task.monitor]

@@ -46,6 +46,13 @@ def biased_rows(factors: Floats, bias_lane: int) -> Floats:
     return rows
 
 
+def unknowns_of(rows: Floats, bias_lane: int, rank: int) -> Floats:
+    """Each row's bias and factors, as the solver orders them."""
+    unknowns = rows[:, BIAS_LANES - 1 : BIAS_LANES + rank].copy()
+    unknowns[:, 0] = rows[:, bias_lane]
+    return unknowns
+
+
 def as_rows(values: Array) -> Floats:
     """A padded, aligned copy of a matrix."""
     table = zero_rows(*values.shape)

@@ -15,6 +15,8 @@ from hdi_bench.models.auto.chain import Chain, Rows
 from hdi_bench.models.auto.plan import ROUND
 from hdi_bench.models.sides import Side, as_rows
 
+_RAREST = 50  # at least this many rows stand for an unknown one, so that their spread shows
+
 
 class Estimate(NamedTuple):
     """One side's posterior. The first entry stands for an id without ratings."""
@@ -53,7 +55,8 @@ class _Sums:
         rows, noise = self.rows / (rounds * ROUND), self.noise / (rounds * ROUND)
         doubt = self.doubt / rounds
         # An id that was never seen resembles those that were seen least.
-        rarity = np.maximum(self.counts, 1) ** -3
+        few = np.sort(self.counts)[:_RAREST][-1]
+        rarity = np.maximum(self.counts, max(few, 1)) ** -3
         rarity /= rarity.sum()
         unseen = rarity @ rows
         unseen[1 - self.own.bias_lane] = 1

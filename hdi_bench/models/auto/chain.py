@@ -5,14 +5,14 @@ target ~ Normal(b_u + b_i + p_u . q_i, inverse of precision * weight_u * weight_
 
 import numpy as np
 
-from hdi_bench.arrays import Array, Floats
+from hdi_bench.arrays import Array
 from hdi_bench.kernels.layout import BIAS_LANES, ITEM_BIAS, USER_BIAS
 from hdi_bench.kernels.rows import Draw, Evidence, solve_rows
 from hdi_bench.models.auto.patterns import Features
 from hdi_bench.models.auto.plan import ROUND
 from hdi_bench.models.auto.posterior import WEIGHT_DEGREES
 from hdi_bench.models.auto.priors import FACTOR_SPREAD, LearnedPrior
-from hdi_bench.models.sides import Side, as_rows, biased_rows
+from hdi_bench.models.sides import Side, as_rows, biased_rows, unknowns_of
 from hdi_bench.models.task import Task
 
 _OVERRELAXATION = 0.5
@@ -33,11 +33,6 @@ class Rows:
         self.weights = np.ones(count, np.float32)
         self.prior = LearnedPrior(features, rank, random)
 
-    def unknowns(self) -> Floats:
-        unknowns = self.sample[:, 1:].copy()
-        unknowns[:, 0] = self.sample[:, self.bias_lane]
-        return unknowns
-
     def rotate(self, rotation: Array) -> None:
         """Turn the factors. The next sweep draws the prior anew, so that needs no turning."""
         turn = np.eye(self.sample.shape[1], dtype=np.float32)
@@ -47,7 +42,7 @@ class Rows:
 
 class Chain:
     def __init__(self, features: tuple[Features, Features], rank: int, task: Task) -> None:
-        self.task, self.random = task, task.random("chain")
+        self.task, self.rank, self.random = task, rank, task.random("chain")
         self.users = Rows(features[0], USER_BIAS, rank, self.random)
         self.items = Rows(features[1], ITEM_BIAS, rank, self.random)
         self.precision, self.sweeps = _START_PRECISION, 0
@@ -62,7 +57,7 @@ class Chain:
         random, sweep = self.random, self.sweeps
         settled = sweep >= ROUND  # until then, errors and distances mostly reflect the start
         if sweep > 1:
-            unknowns = own.unknowns()
+            unknowns = unknowns_of(own.sample, own.bias_lane, self.rank)
             if sweep % ROUND == 0:
                 own.prior.draw_strengths(unknowns)
             own.prior.draw(unknowns)

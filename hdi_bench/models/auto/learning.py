@@ -13,7 +13,7 @@ from hdi_bench.models.auto.chain import Chain
 from hdi_bench.models.auto.patterns import Features, Patterns
 from hdi_bench.models.auto.plan import ROUND, Plan
 from hdi_bench.models.auto.posterior import Posterior
-from hdi_bench.models.auto.predicting import DEVIATIONS, Corrected, remembered
+from hdi_bench.models.auto.predicting import DEVIATIONS, Corrected, remembered, term_count
 from hdi_bench.models.sides import Side, as_rows, mean_and_unit, standardise
 from hdi_bench.models.task import Task
 
@@ -112,7 +112,7 @@ def _burn_in(chain: Chain, plan: Plan, frame: _Frame, task: Task) -> tuple[Float
     average = Average(chain, *sides)
     for _ in range(averaged):
         average.add_round()
-    uncalibrated = frame.scorer(average, rest, np.zeros(0), DEVIATIONS)
+    uncalibrated = frame.scorer(average, rest, np.zeros(term_count(frame.use_time)), DEVIATIONS)
     return calibrate(uncalibrated, probe.users, probe.items, probe.times, frame.targets(probe))
 
 
@@ -127,6 +127,6 @@ def _sample(average: Average, plan: Plan, task: Task) -> str:
         average.add_round()
         history.append(average.predict(users, items))
         gap = np.mean(np.square(history[-1] - history[(len(history) - 1) // 2]))
-        if len(history) > 1 and gap * average.chain.precision < plan.tolerance:
+        if average.rounds >= plan.burn_in and gap * average.chain.precision < plan.tolerance:
             return "converged"
     return "max_iterations"

@@ -15,7 +15,7 @@ _ITEM_DAMPING = 0.25  # an entry is 1 / (sqrt(the user's count) * the item's cou
 _POWER_STEPS = 3
 _NEGLIGIBLE = 1e-6  # of the largest eigenvalue: float32 resolves nothing below
 _HABITS = 64
-_HALF_TRUSTED = 12
+_RIDGE_AT, _TAPER_AT = 24, 48  # the components at which each of these halves the weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +52,15 @@ class Patterns:
     def habits(self) -> tuple[Floats, Floats, Floats]:
         """`users`, `loadings` and `reach`: `users @ loadings.T * reach` is the chance of a rating.
 
-        That is a ridge regression of each item's column on all the others (as in Steck's EASE),
-        within the leading components, up to a factor for each user.
+        That is a ridge regression of the matrix on itself, up to a factor for each user. Weak
+        components mostly give back the user's own items, so their weight tapers off.
         """
         eigenvalues = self.eigenvalues[:_HABITS]
-        ridge = eigenvalues[min(_HALF_TRUSTED, len(eigenvalues) // 2)]
-        trust = np.sqrt(eigenvalues / (eigenvalues + ridge))
-        loadings = self.loadings[:, :_HABITS] * trust
-        undamped = (self.item_counts ** (2 * _ITEM_DAMPING)).astype(np.float32)
-        own_share = np.einsum("ij,ij->i", loadings, loadings) * undamped
-        return self.users[:, :_HABITS] * trust, loadings, undamped / np.maximum(1 - own_share, 0.1)
+        ridge = eigenvalues[min(_RIDGE_AT, len(eigenvalues) // 2)]
+        taper = 1 + (np.arange(len(eigenvalues), dtype=np.float32) / _TAPER_AT) ** 2
+        trust = np.sqrt(eigenvalues / (eigenvalues + ridge) / taper)
+        reach = (self.item_counts ** (2 * _ITEM_DAMPING)).astype(np.float32)
+        return self.users[:, :_HABITS] * trust, self.loadings[:, :_HABITS] * trust, reach
 
 
 def _principal_axes(columns: Floats) -> tuple[Floats, Floats]:

@@ -19,7 +19,7 @@ class Plan:
     """Components of who rated what."""
     burn_in: int
     most_rounds: int
-    """Both count rounds. `most_rounds` limits those after the burn-in."""
+    """In rounds. At least as many follow the burn-in as it has, and at most `most_rounds`."""
     tolerance: float
     """The sampling variance of a prediction that is enough, as a share of the noise variance."""
 
@@ -37,5 +37,5 @@ class Plan:
             patterns=min(patterns, *sizes),
             burn_in=max(round(rounds), 2),
             most_rounds=round(5 * rounds),
-            tolerance=0.0015 / effort,
+            tolerance=0.003 / effort,
         )

@@ -16,6 +16,7 @@ DEVIATIONS = np.linspace(0, 4, 41)
 """The half-widths of the normal intervals whose real half-widths a model keeps."""
 MOST_REMEMBERED = 1024
 """Residuals kept for one user, which bounds the cost of a prediction."""
+_POWERS = 4  # a cubic bends predictions near the ends of the scale
 _PAIRS_AT_ONCE = 2**16
 
 
@@ -56,6 +57,7 @@ class Corrected(Scorer):
             rated_items=(starts[-1],),
             rated_times=(starts[-1],) if self.needs_times else (),
             residuals=(starts[-1],),
+            blend=(term_count(self.needs_times),),
             half_widths=DEVIATIONS.shape,
         )
         counts = np.diff(starts)
@@ -92,7 +94,7 @@ class Corrected(Scorer):
         low, high = standardise(np.array([self.lowest, self.highest]), self.mean, self.unit)
         plain = dot_pairs(self.user_rows, self.item_rows, users, items).clip(low, high)
         place = (2 * plain - (low + high)) / np.float32(high - low or 1)
-        columns = [np.column_stack([np.ones_like(place), place, place**2, place**2 * place])]
+        columns = [np.vander(place, _POWERS, increasing=True).astype(np.float32)]
         columns.append(np.empty((len(users), neighbours.ITEM_TERMS), np.float32))
         memory = self.rated_starts, self.rated_items, self.residuals
         scratch = np.empty(MOST_REMEMBERED, np.float32)
@@ -132,6 +134,12 @@ class Corrected(Scorer):
         middle = self.predict(users, items, times)
         margin = np.float32(width) * self.deviations(users, items)
         return middle - margin, middle + margin
+
+
+def term_count(use_time: bool) -> int:
+    from hdi_bench.kernels.neighbours import ITEM_TERMS, TIME_SCALES
+
+    return _POWERS + ITEM_TERMS + use_time * len(TIME_SCALES)
 
 
 def remembered(starts: Offsets) -> tuple[Offsets, Array]:

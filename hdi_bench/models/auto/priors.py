@@ -18,6 +18,8 @@ FACTOR_SPREAD = 0.15
 _BIAS_VARIANCE = 0.1
 _TAIL_DEGREES = 8
 _START_PENALTY = 100.0
+_CONSTANT_PENALTY = 5.0
+_SPARE_DEGREES = 12  # with fewer, the factors of a tiny dataset grow to fit its noise
 _PENALTY_RATE = 1e-3
 
 
@@ -26,7 +28,7 @@ class LearnedPrior:
         self.features, self.random = features, random
         n_rows, n_features = features.table.shape
         variances = np.array([_BIAS_VARIANCE] + [FACTOR_SPREAD**2] * rank)
-        self.degrees = len(variances) + 1
+        self.degrees = len(variances) + _SPARE_DEGREES
         self.scatter = variances * self.degrees
         self.penalties = np.full(n_features, _START_PENALTY)
         self.coefficients = np.zeros((n_features, len(variances)), np.float32)
@@ -53,8 +55,8 @@ class LearnedPrior:
         """The precision with the coefficients integrated out, then those, then their penalties."""
         table, groups, random = self.features.table, self.features.groups, self.random
         weighted = unknowns * self.strengths[:, None]
-        # The constant is all but free. The floor outweighs the Gram matrix's rounding errors.
-        self.penalties[0] = 0.01
+        self.penalties[0] = _CONSTANT_PENALTY
+        # The floor outweighs the Gram matrix's rounding errors.
         system = self.gram + np.diag(np.maximum(self.penalties, 1e-5 * self.gram.diagonal()))
         root = cholesky(system, lower=True, check_finite=False)
         explained = solve_triangular(root, table.T @ weighted, lower=True, check_finite=False)
