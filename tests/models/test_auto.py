@@ -138,6 +138,14 @@ def test_unknown_items_resemble_the_rarest_ones():
     assert rmse(fit(split.train), cold) < 0.85 * rmse(fit(split.train, "bias"), cold)
 
 
+def test_an_unknown_item_is_judged_by_who_rates_it(real_data):
+    split = split_of(load(real_data("ml-latest-small/ratings.csv")))
+    cold = split.test.select(split.train.item_counts[split.test.items] == 0)
+    trained = fit(split.train)
+    blind = replace(trained.scorer, user_debut=trained.scorer.user_debut * 0)
+    assert rmse(trained, cold) < 0.98 * rmse(replace(trained, scorer=blind), cold)
+
+
 def test_times_matter_only_with_use_time(planted):
     random, ratings = np.random.default_rng(1), planted.train
     days = random.integers(3, size=len(ratings))

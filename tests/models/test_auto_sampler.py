@@ -79,3 +79,16 @@ def test_patterns_are_the_singular_vectors_of_who_rated_what():
     singular = np.linalg.svd(by_root * ratings.item_counts**-0.25, compute_uv=False)
     assert patterns.eigenvalues[:10] == pytest.approx(singular[:10] ** 2, rel=1e-3)
     assert patterns.users == pytest.approx(by_root @ patterns.loadings, abs=1e-4)
+
+
+def test_a_debut_has_the_prior_of_an_item_with_that_one_rating():
+    ratings = synthesize(20, 200, 400)
+    by_user = Side(ratings.user_starts, ratings.items, ratings.values)
+    patterns = Patterns.of(by_user, ratings.item_counts, 8, Task(ratings))
+    features = Features(ratings.item_counts, patterns.items)
+    coefficients = np.random.default_rng(0).normal(size=(11, 3))
+    debuts = patterns.debuts(ratings.user_counts, features.for_raw_features(coefficients))
+    alone = ratings.select(ratings.item_counts[ratings.items] == 1)
+    assert len(alone)
+    expected = features.table[alone.items] @ coefficients
+    assert debuts[alone.users] == pytest.approx(expected, abs=1e-3)

@@ -51,6 +51,11 @@ class _Sums:
         self.coefficients += own.prior.coefficients
         self.covariance += np.linalg.inv(own.prior.precision)
 
+    def prior(self, rounds: int) -> tuple[Floats, Floats]:
+        """The coefficients of a row's raw features, and the precision around what they give."""
+        precision = np.linalg.inv(self.covariance / rounds).astype(np.float32)
+        return self.own.prior.features.for_raw_features(self.coefficients / rounds), precision
+
     def estimate(self, rounds: int, other: "_Sums") -> Estimate:
         rows, noise = self.rows / (rounds * ROUND), self.noise / (rounds * ROUND)
         doubt = self.doubt / rounds
@@ -98,9 +103,3 @@ class Average:
     def estimates(self) -> tuple[Estimate, Estimate]:
         users, items = self.users, self.items
         return users.estimate(self.rounds, items), items.estimate(self.rounds, users)
-
-    def user_prior(self) -> tuple[Floats, Floats]:
-        """The coefficients of a user's raw features, and the precision around what they give."""
-        features = self.chain.users.prior.features
-        precision = np.linalg.inv(self.users.covariance / self.rounds).astype(np.float32)
-        return features.for_raw_features(self.users.coefficients / self.rounds), precision

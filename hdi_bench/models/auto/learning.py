@@ -6,6 +6,7 @@ import numpy as np
 
 from hdi_bench.arrays import Array, Floats, Indices, Offsets
 from hdi_bench.data.ratings import Ratings
+from hdi_bench.kernels.layout import BIAS_LANES, ITEM_BIAS
 from hdi_bench.kernels.scoring import dot_pairs
 from hdi_bench.models.auto.averaging import Average
 from hdi_bench.models.auto.calibrating import calibrate
@@ -14,12 +15,13 @@ from hdi_bench.models.auto.patterns import Features, Patterns
 from hdi_bench.models.auto.plan import ROUND, Plan
 from hdi_bench.models.auto.posterior import Posterior
 from hdi_bench.models.auto.predicting import DEVIATIONS, Corrected, remembered, term_count
-from hdi_bench.models.sides import Side, as_rows, mean_and_unit, standardise
+from hdi_bench.models.sides import Side, as_rows, mean_and_unit, standardise, unknowns_of
 from hdi_bench.models.task import Task
 
 _PROBE_SHARE = 0.1
 _LARGEST_PROBE = 50_000
 _WATCHED_PAIRS = 4096
+_FEW_SINGLES = 50
 
 
 class _Frame:
@@ -75,7 +77,7 @@ def learn(task: Task, plan: Plan, use_time: bool) -> Posterior:
     task.trace.stop_reason = _sample(average, plan, task)
 
     corrected = frame.scorer(average, task.train, *calibration)
-    coefficients, user_precision = average.user_prior()
+    coefficients, user_precision = average.users.prior(average.rounds)
     count_effects, pattern_effects = np.split(coefficients, [-patterns.loadings.shape[1]])
     user_habits, item_habits, item_reach = patterns.habits()
     return Posterior(
@@ -86,7 +88,19 @@ def learn(task: Task, plan: Plan, use_time: bool) -> Posterior:
         count_effects=count_effects,
         item_effects=_spread_out(patterns.loadings @ pattern_effects, frame.item_places),
         user_precision=user_precision,
+        user_debut=_spread_out(_debuts(average, patterns), frame.user_places),
     )
+
+
+def _debuts(average: Average, patterns: Patterns) -> Floats:
+    """Asking for a user's rating of an unknown item says who rates it, which shapes its prior."""
+    users, items = average.estimates()
+    centres = patterns.debuts(average.sides[0].counts, average.items.prior(average.rounds)[0])
+    gaps = centres - unknowns_of(items.rows[:1], ITEM_BIAS, centres.shape[1] - 1)
+    offsets = gaps[:, 0] + np.einsum("ij,ij->i", gaps[:, 1:], users.rows[1:, BIAS_LANES:])
+    # Without items that were rated once, the prior has never been tried there.
+    singles = int(np.count_nonzero(patterns.item_counts == 1))
+    return np.asarray(offsets * singles / (singles + _FEW_SINGLES), np.float32)
 
 
 def _places(counts: Offsets) -> Indices:

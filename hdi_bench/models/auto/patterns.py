@@ -49,6 +49,13 @@ class Patterns:
         items *= (item_counts ** (_ITEM_DAMPING - 0.5)).astype(np.float32)[:, None]
         return cls(users, items, basis @ rotation * damping[:, None], eigenvalues, item_counts)
 
+    def debuts(self, user_counts: Offsets, coefficients: Floats) -> Floats:
+        """For each user, the prior's centre for an item that only this user has rated."""
+        counted, patterned = np.split(coefficients, [-len(self.eigenvalues)])
+        effects = self.users @ (patterned / np.sqrt(self.eigenvalues)[:, None])
+        alone = count_features(np.ones(1, np.int64)) @ counted
+        return np.asarray(alone + effects / np.sqrt(user_counts)[:, None], np.float32)
+
     def habits(self) -> tuple[Floats, Floats, Floats]:
         """`users`, `loadings` and `reach`: `users @ loadings.T * reach` is the chance of a rating.
 

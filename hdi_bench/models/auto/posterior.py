@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hdi_bench.arrays import Array, Floats, Indices, Offsets
+from hdi_bench.arrays import UNKNOWN, Array, Floats, Indices, Offsets, Times
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.evaluation.metrics import FAVOURITE
 from hdi_bench.kernels.layout import BIAS_LANES, ITEM_BIAS, USER_BIAS
@@ -34,6 +34,8 @@ class Posterior(Corrected):
     item_effects: Floats
     """What a user's number of ratings, and each rated item, say about the user's row."""
     user_precision: Floats
+    user_debut: Floats
+    """What a user adds to the typical rare item when being the first to rate one."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -46,7 +48,13 @@ class Posterior(Corrected):
             count_effects=(3, size),
             item_effects=(n_items, size),
             user_precision=(size, size),
+            user_debut=(len(self.user_rows),),
         )
+
+    def predict(self, users: Indices, items: Indices, times: Times | None) -> Floats:
+        predictions, unknown = super().predict(users, items, times), items == UNKNOWN
+        predictions[unknown] += np.float32(self.unit) * self.user_debut[users[unknown] + 1]
+        return predictions
 
     @cached_property
     def _panels(self) -> tuple[Floats, Floats]:
@@ -110,6 +118,7 @@ class Posterior(Corrected):
             "user_noise": usual * (degrees + squares) / (degrees + 0.9 * side.counts),
             "user_doubt": doubt,
             "user_habits": summed(self.item_habits),
+            "user_debut": np.zeros_like(ones),
         }
 
     def _with_residuals(self, new: Ratings, targets: Floats, rows: Floats) -> dict[str, Any]:

@@ -118,7 +118,8 @@ class Corrected(Scorer):
             predictions[part] = self.mean + self.unit * corrected.astype(np.float64)
         return predictions
 
-    predict_cold = predict
+    def predict_cold(self, users: Indices, items: Indices, times: Times | None) -> Floats:
+        return self.predict(users, items, times)
 
     def deviations(self, users: Indices, items: Indices) -> Floats:
         """The standard deviation of each pair's rating around its prediction."""
