@@ -9,7 +9,7 @@ import typer
 
 from hdi_bench.cli.progress import showing_progress
 from hdi_bench.cli.shared import Jobs, Repeats, Results, emit
-from hdi_bench.errors import HdiBenchError
+from hdi_bench.errors import HdiBenchError, InputError
 
 if TYPE_CHECKING:
     from hdi_bench.report.reproduction.drift import Drift
@@ -67,7 +67,7 @@ def reproduce(
     full: Annotated[bool, typer.Option("--full", help="Add the papers' large datasets.")] = False,
     strict: Annotated[
         bool,
-        typer.Option("--strict", help="Fail if a dataset is missing, or nothing can be compared."),
+        typer.Option("--strict", help="Fail if a dataset is missing, or cannot be checked."),
     ] = False,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Rewrite DIR's README.md, summary.csv and figures/.")
@@ -85,6 +85,8 @@ def reproduce(
     from hdi_bench.report.reproduction.publishing import publish
 
     require_writable(out / _PAGE)
+    if refresh and repeats is not None:
+        raise InputError("--refresh records the protocols as they are, so it takes no --repeats.")
     with showing_progress() as watch:
         experiments = run_protocols(protocols(repeats), Store(out), full, strict, jobs, watch)
     gallery = gallery_of(experiments)
@@ -125,10 +127,10 @@ def _show_drift(drift: "Drift", strict: bool) -> None:
         lines = ["The results have drifted from the committed summary.", *drift.problems]
         advice = "If the change is meant, run `make reproduce-refresh` and commit what it writes."
         raise HdiBenchError("\n  ".join(lines) + f"\n{advice}")
+    if strict and (drift.unchecked or not drift.compared):
+        raise HdiBenchError("Not everything could be checked for drift.")
     if drift.compared:
         _say(f"No drift: {drift.compared} means are each within {TOLERANCE_RULE}.")
-    elif strict:
-        raise HdiBenchError("Nothing could be checked for drift.")
 
 
 def _say(message: str) -> None:

@@ -26,6 +26,7 @@ class Dataset:
     plan: SplitPlan
     given: Parts | None = None
     """The parts that the dataset's own files set. They overrule the plan."""
+    catalogued: bool = False
 
     @property
     def folds(self) -> range:
@@ -49,6 +50,7 @@ class Dataset:
             users=ratings.n_users,
             items=ratings.n_items,
             synthetic=ratings.synthetic,
+            catalogued=self.catalogued,
         )
 
     @cached_property

@@ -38,7 +38,7 @@ def plan_experiment(config: Config, skip_missing: bool = False) -> Plan:
                 raise
             not_run[label] = str(error)
             continue
-        dataset, jobs = Dataset(ratings, config.split, given), []
+        dataset, jobs = Dataset(ratings, config.split, given, isinstance(source.whole, str)), []
         for model, method in config.methods.items():
             method.check(ratings)
             row = jobs_for(dataset, model, method, config.seeds, config.monitor, rankings)

@@ -26,6 +26,8 @@ class DatasetFacts(Stored):
     users: int
     items: int
     synthetic: bool
+    catalogued: bool
+    """Loaded by its catalogue name, and so checked to be that dataset."""
 
 
 class SplitFacts(Stored):

@@ -203,3 +203,7 @@ def test_a_failed_fit_loses_nothing(command, write, ratings_file, options, code,
     outcome = command("fit", "ratings.csv", "--model", "sgd", "--out", "m.npz", *options)
     assert outcome.code == code and words in outcome.err
     assert (earlier.read_text(), ratings_file.read_bytes()) == ("an earlier model", ratings)
+
+
+def test_an_unknown_user_can_be_offered_every_item(tastes):
+    assert len(hb.fit(tastes, "bias").recommend("stranger", top=1000)) == 40

@@ -81,8 +81,14 @@ def test_changed_data_or_code_is_never_answered_from_old_records(
     assert len(set(keys)) == len(list(tmp_path.glob("results/records/*.json"))) == 12
 
 
-def test_changed_times_matter_to_a_time_split(run, ratings_file):
-    text = CONFIG + "split: {by: time, ratio: 7:1:2}"
+@pytest.mark.parametrize(
+    "text",
+    [
+        CONFIG + "split: {by: time, ratio: 7:1:2}",
+        "dataset: ratings.csv\nmodel: {model: auto, use_time: true}",
+    ],
+)
+def test_changed_times_matter_where_they_are_used(run, ratings_file, text):
     old, frame = run(text), pd.read_csv(ratings_file)
     frame.iloc[:, 3] = frame.iloc[::-1, 3].to_numpy()
     frame.to_csv(ratings_file, index=False)
@@ -201,3 +207,26 @@ def test_a_dry_run_fetches_trains_and_writes_nothing(command, write):
 def test_names_cannot_steer_a_path(run, tmp_path):
     run(CONFIG + "name: ../../escape")
     assert [path.parent.name for path in tmp_path.rglob("*escape*")] == ["experiments"]
+
+
+def test_the_same_ratings_in_other_given_parts_are_another_run(run, ratings_file, tmp_path):
+    frame = pd.read_csv(ratings_file)
+    frame[::2].to_csv(tmp_path / "a.csv", index=False)
+    frame[1::2].to_csv(tmp_path / "b.csv", index=False)
+    found = run("model: bias\ndatasets: [{train: a.csv, test: b.csv}, {train: b.csv, test: a.csv}]")
+    assert found.rmse.nunique() == 2
+
+
+def test_a_crashed_run_is_tried_again(run, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr(jobs, "score", lambda *_: 1 / 0)
+        assert set(run().status) == {"crashed"}
+    assert set(run().status) == {"ok"}
+
+
+def test_tuning_follows_the_monitored_error(run, tmp_path):
+    text = "dataset: ratings.csv\nmodel: {model: bias, tune: {trials: 1}}\nmonitor: "
+    keys = (run(text + monitor).key[0] for monitor in ("mae", "rmse"))
+    records = (json.loads((tmp_path / f"results/records/{key}.json").read_text()) for key in keys)
+    mae, rmse = (record["search"]["trials"][0]["error"] for record in records)
+    assert mae < rmse

@@ -101,3 +101,16 @@ def test_fixed_and_decaying_steps():
     np.testing.assert_allclose(
         steered("bls-svd++", 3), [(lr, 0.1, 0.1) for lr in (0.05, 0.045, 0.0405)]
     )
+
+
+def test_selection_needs_a_strictly_better_score():
+    """On a flat surface the swarm never moves, so every mutant comes from the first particles."""
+    surface = Surface()
+    surface.train = lambda *settings: surface.tried.append(settings) or 1.0
+    list(islice(build_model("M5", {"crossover": 0}).controller.steer(surface), 30))
+    parents = np.array(surface.tried[:20])
+    reachable = [a + 0.1 * (b - c) for a in parents for b in parents for c in parents]
+    for mutant in surface.tried[24::20]:
+        assert (
+            np.isclose(np.clip(reachable, LOW, HIGH), mutant, rtol=1e-9, atol=0).all(axis=1).any()
+        )

@@ -97,6 +97,11 @@ def test_undo_leaves_no_trace_of_a_pass_even_the_best(name):
     assert direct.train(0.001, 50) == detour.train(0.001, 50) > first
     assert direct.restore_best() == detour.restore_best()
     assert all(map(np.array_equal, kept.tables, other.tables))
+    detour = training_for(name)[0]
+    detour.train(0.004, 0.02)
+    detour.undo()
+    detour.train(0.005, 0.02)
+    assert [settings[0] for settings in detour.restore_best()] == [0.005]
 
 
 def test_the_training_loss_is_equation_10():
@@ -128,12 +133,14 @@ def test_without_firings_bls_equals_its_control():
 
 def test_a_two_part_split_replays_the_best_passes_on_all_training_ratings():
     split = split_of(RATINGS, "80:20")
-    trained, trace = train(split, "decay-svd++")
+    settings = {"reg": 0.01, "decay": 0.99}
+    trained, trace = train(split, "decay-svd++", **settings)
+    assert trace.best_iteration < trace.iterations
     assert trace.passes == trace.iterations + trace.best_iteration
     # Validating on its own training ratings, this run keeps every one of its passes.
     same = Split(split.train, split.train, split.test)
     direct, direct_trace = train(
-        same, "decay-svd++", max_iterations=trace.best_iteration, patience=999
+        same, "decay-svd++", max_iterations=trace.best_iteration, patience=999, **settings
     )
     assert direct_trace.best_iteration == trace.best_iteration
     assert np.array_equal(predictions(trained, split.test), predictions(direct, split.test))
@@ -206,3 +213,13 @@ def test_orders_for_other_ranks_are_let_go():
     held, dropped = shared.at_width(8), weakref.ref(shared.at_width(16))
     assert shared.at_width(16) is dropped()
     assert shared.at_width(8) is held and dropped() is None
+
+
+def test_gains_below_the_tolerance_count_against_the_patience():
+    _, trace = train(SPLIT, "biased-mf", tolerance=0.5, patience=3)
+    assert (trace.iterations, trace.best_iteration) == (4, 4)
+
+
+def test_a_split_by_time_validates_on_the_latest_training_ratings():
+    task = hb.Task(RATINGS, by_time=True).with_validation()
+    assert task.train.times.max() <= task.validation.times.min()

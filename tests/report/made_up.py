@@ -20,14 +20,16 @@ CONDITIONS = Conditions(threads=1, side_by_side=2, cpu="CPU", cores=2, memory_gb
 def row(entry, rmse=0.85, *, dataset="ml-1m", split="7:1:2", repeats=10, noise=2e-4, **fields):
     """`entry` is as in a config. `fields` replace those of every record."""
     label, method = next(methods_of(entry))
+    given = set(fields)
     size = CATALOGUE[dataset].ratings if dataset in CATALOGUE else 1000
     facts = DatasetFacts(
         name=dataset,
-        digest=dataset,
+        digest=fields.pop("digest", dataset),
         ratings=fields.pop("ratings", size),
         users=5000,
         items=5000,
         synthetic=fields.pop("synthetic", False),
+        catalogued=dataset in CATALOGUE and "ratings" not in given,
     )
     metrics, settings = fields.pop("metrics", {}), method.build().resolved()
     wobbles = np.random.default_rng(list(label.encode())).normal(0, noise, repeats)

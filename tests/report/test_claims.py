@@ -126,10 +126,32 @@ def test_models_are_known_by_their_settings_not_their_labels():
 
 
 def test_tuned_sgd_is_not_taken_for_m1():
-    search = {"chosen": {"lr": 0.01}, "passes": 9, "seconds": 1, "trials": []}
+    search = {"chosen": {"lr": 0.01, "reg": 0.03}, "passes": 9, "seconds": 1, "trials": [0] * 20}
     tuned = row({"model": "sgd", "lr": 0.01}, search=search)
     assert verdict("ADMA has a lower RMSE than tuned", row("adma", 0.7), tuned) == HOLDS
     assert findings("ADMA (M6)", row("adma", 0.7), tuned)[0].verdict == NOT_RUN
+    hasty = row({"model": "sgd", "lr": 0.01}, search=search | {"trials": [0]})
+    rows = row("adma", 0.7), row("sgd"), hasty
+    assert verdict("ADMA has a lower RMSE than tuned", *rows) == NOT_RUN
+
+
+def test_one_repeat_decides_nothing_even_if_identical():
+    rows = (row(name, repeats=1, **TWO_PARTS) for name in ("bls-svd++", "decay-svd++"))
+    assert verdict("The line search lowers", *rows) == INCONCLUSIVE
+
+
+def test_two_files_of_one_label_are_judged_apart():
+    results = [
+        experiment(*(row(name, dataset="mine", digest=digest) for name in ("adma", "sgd")))
+        for digest in ("first", "second")
+    ]
+    assert reviews(results)[0].datasets == ["mine", "mine (second)"]
+
+
+def test_time_to_the_best_leaves_out_the_wait_after_it():
+    quick = row("bls-svd++", curve=curve([0.9, 0.8] + [0.85] * 50), seconds=9.0, **TWO_PARTS)
+    slow = row("svd++", curve=curve([0.9, 0.89, 0.88, 0.87]), **TWO_PARTS)
+    assert verdict("BLS-SVD++ reaches its best in less time", quick, slow) == HOLDS
 
 
 def test_another_protocol_is_not_evidence():

@@ -13,7 +13,7 @@ from hdi_bench.experiment.config import read_config
 from hdi_bench.report.figures.charts import gallery_of
 from hdi_bench.report.reproduction import protocols
 from hdi_bench.report.reproduction.drift import check_drift, summary_csv
-from hdi_bench.report.reproduction.publishing import publish
+from hdi_bench.report.reproduction.publishing import _MARK, publish
 
 
 @pytest.fixture
@@ -37,7 +37,8 @@ def test_drift_is_a_change_beyond_the_tolerance(drift, rmse, noise, drifts):
 def test_a_dataset_on_one_side_is_not_drift_but_a_model_is(drift):
     found = drift([row("sgd"), row("sgd", dataset="a")], [row("sgd"), row("sgd", dataset="b")])
     assert not found.problems
-    assert found.skipped == ["b is not in the committed summary", "a was not run"]
+    assert found.skipped == ["the committed summary lacks trial on b", "trial was not run on a"]
+    assert not found.unchecked
     assert drift([row("sgd"), row("adma")], [row("sgd"), row("bias")]).problems == [
         "trial, bias on ml-1m: only in this run",
         "trial, adma on ml-1m: only in the committed summary",
@@ -52,6 +53,7 @@ def test_a_model_that_now_fails_is_drift(drift):
 def test_other_repeats_are_not_compared(drift):
     found = drift([row("sgd")], [row("sgd", 0.9, repeats=3)])
     assert (found.compared, found.skipped) == (0, ["the committed summary has 10 repeats"])
+    assert found.unchecked == 1
 
 
 def test_a_damaged_summary_is_named(tmp_path):
@@ -95,11 +97,17 @@ def reproduce(tmp_path, monkeypatch, on_disk):
 def test_refresh_then_reproduce_then_drift(reproduce, on_disk, tmp_path):
     on_disk |= {"filmtrust", "ml-100k"}
     folder = tmp_path / "results"
-    with pytest.raises(HdiBenchError, match="Nothing could be checked"):
+    with pytest.raises(HdiBenchError, match="Not everything could be checked"):
         reproduce("--strict")
     (folder / "figures").mkdir()
-    (folder / "figures" / "stale.svg").touch()
+    (folder / "README.md").write_text("My own notes")
+    with pytest.raises(HdiBenchError, match="not a generated page"):
+        reproduce("--refresh")
+    (folder / "README.md").write_text(f"{_MARK} ![](figures/stale.svg)")
+    for name in ("stale.svg", "mine.svg"):
+        (folder / "figures" / name).touch()
     reproduce("--refresh")
+    (folder / "figures" / "mine.svg").unlink()  # still there
     page, summary, figures = folder / "README.md", folder / "summary.csv", folder.glob("figures/*")
     committed = {path: path.read_bytes() for path in (page, summary, *figures)}
     shown = re.findall(r"!\[.*\]\((.*)\)", page.read_text())
@@ -110,6 +118,10 @@ def test_refresh_then_reproduce_then_drift(reproduce, on_disk, tmp_path):
     assert "Runs to do: 0." in again.stderr
     assert "No drift: 8 means" in again.stderr
     assert committed == {path: path.read_bytes() for path in committed}
+
+    summary.write_text(summary.read_text() + "tiny,ml-10m,mean\n")
+    with pytest.raises(HdiBenchError, match="would lose ml-10m"):
+        reproduce("--refresh")
 
     summary.write_text(re.sub(r"(ml-100k,bias,3,0,)[\d.]+", r"\g<1>0.1", summary.read_text()))
     with pytest.raises(HdiBenchError, match=r"bias on ml-100k: rmse is .*, and was 0\.1000"):

@@ -1,6 +1,5 @@
 """Finding a paper's models among any results: by split and settings, never by a label."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -24,18 +23,21 @@ class Evidence:
 
 
 def dataset_name(label: str, facts: DatasetFacts) -> str:
-    """The catalogue's name for its own datasets, which a namesake of another size cannot take."""
-    known = CATALOGUE.get(facts.name)
-    if known and math.isclose(facts.ratings, known.ratings, rel_tol=0.01):  # less repeated pairs
-        return known.name
+    """The catalogue's name for its own datasets, which a file of that name cannot take."""
+    if facts.catalogued:
+        return facts.name
     return f"{label} (other data)" if label in CATALOGUE else label
 
 
 def locate(paper: Paper, experiments: Sequence[Experiment]) -> Iterator[Evidence]:
     methods = {name: next(methods_of(entry))[1] for name, entry in paper.models.items()}
     defaults = {name: method.build().resolved() for name, method in methods.items()}
+    digests: dict[str, str] = {}
     for experiment in experiments:
         for label, facts in experiment.manifest.datasets.items():
+            dataset = dataset_name(label, facts)
+            if digests.setdefault(dataset, facts.digest) != facts.digest:
+                dataset = f"{dataset} ({facts.digest[:6]})"
             rows: dict[str, Row] = {}
             for row in experiment.rows_on(label):
                 record = next(iter(row.ok or row.records), None)
@@ -46,7 +48,7 @@ def locate(paper: Paper, experiments: Sequence[Experiment]) -> Iterator[Evidence
                         rows.setdefault(name, row)
             if rows:
                 monitor = experiment.manifest.monitor
-                yield Evidence(dataset_name(label, facts), facts.synthetic, monitor, rows)
+                yield Evidence(dataset, facts.synthetic, monitor, rows)
 
 
 def _shares(plan: str) -> list[float] | None:
@@ -62,6 +64,10 @@ def _is_run_of(record: Record, method: Method, settings: dict[str, object]) -> b
     if (record.search is None) != (method.search is None):
         return False
     chosen = record.search["chosen"] if record.search else {}
+    if record.search and method.search:
+        as_thorough = len(record.search["trials"]) >= method.search.trials
+        if not as_thorough or chosen.keys() != method.search.ranges.keys():
+            return False
     # Presets with equal settings share their records, whichever of them ran first.
     named_alike = record.model == method.name or preset_of(method.name) is not None
     return named_alike and record.settings == settings | chosen

@@ -189,9 +189,9 @@
       measures: [seconds_per_pass]
       against: [SVD++]
       gain: -7
-    - says: BLS-SVD++ takes less time in all than SVD++
+    - says: BLS-SVD++ reaches its best in less time than SVD++
       model: BLS-SVD++
-      measures: [seconds]
+      measures: [seconds_to_best]
       against: [SVD++]
     - says: BLS-SVD++ reaches the RMSE of Table 1
       measures: [rmse]

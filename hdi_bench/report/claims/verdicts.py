@@ -13,7 +13,7 @@ from hdi_bench.evaluation.metrics import higher_is_better
 from hdi_bench.experiment.records import Record
 from hdi_bench.report.claims.papers import Case
 from hdi_bench.report.results import Row, measures
-from hdi_bench.report.significance import LEVEL, Comparison, compare_rows
+from hdi_bench.report.significance import FEWEST_REPEATS, LEVEL, Comparison, compare_rows
 
 _SMALLEST = 1e-12  # so that a recall of zero has a logarithm
 _NEGLIGIBLE = 0.01  # per cent: two kernels for the same arithmetic can round differently
@@ -115,6 +115,10 @@ def _logarithms(row: Row, measure: str) -> Row:
 def _measure(record: Record, measure: str) -> float | None:
     if measure == "best_iteration":
         return record.best_iteration
+    if measure == "seconds_to_best":
+        points = zip(record.curve.get("error", ()), record.curve.get("seconds", ()), strict=False)
+        scored = [(error, time) for error, time in points if error is not None and time is not None]
+        return min(scored)[1] if scored else None
     if measure != "seconds_per_pass":
         return measures(record).get(measure)
     # From the curve: the run's total would charge its set-up to the model with fewer passes.
@@ -159,6 +163,8 @@ def _judge_figure(case: Case, figure: Decimal, row: Row) -> Finding:
 def _obstacle(case: Case, comparison: Comparison, rows: Sequence[Row]) -> str:
     if comparison.outcome == "undecided":
         return comparison.note
+    if any(len(row.ok) < FEWEST_REPEATS for row in rows):
+        return "too few repeats"
     if any(row.missing for row in rows):
         return "missing runs"
     first, *others = (record.conditions for row in rows for record in row.ok)

@@ -1,8 +1,10 @@
 """Drawing with matplotlib: bare panels for the page, and whole figures as files."""
 
 import io
+import logging
 import math
 import textwrap
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,8 @@ from hdi_bench.report.figures.styles import Style
 from hdi_bench.report.markup import one_line
 
 _WIDTH, _HEIGHT = 3.7, 2.8  # of a panel, in inches
+logger = logging.getLogger(__name__)
+
 _THEME: Any = [
     "default",  # whatever the user's matplotlibrc says
     {
@@ -108,7 +112,11 @@ def _shortened(label: str) -> str:
 
 def _saved(figure: Figure, kind: str) -> bytes:
     stream = io.BytesIO()
-    figure.savefig(stream, format=kind, dpi=150, metadata=_UNDATED[kind])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph")
+        figure.savefig(stream, format=kind, dpi=150, metadata=_UNDATED[kind])
+    if kind != "svg" and any("Glyph" in str(warning.message) for warning in caught):
+        logger.warning("The font lacks some characters of a label. SVG figures show them.")
     return stream.getvalue()
 
 

@@ -3,11 +3,13 @@
 import csv
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hdi_bench.errors import InputError
+from hdi_bench.report.reproduction import protocols
 from hdi_bench.report.results import Experiment
 from hdi_bench.report.tidy import as_csv, summary_rows
 
@@ -24,6 +26,8 @@ class Drift:
     """How many means were set beside the committed ones."""
     problems: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    unchecked: int = 0
+    """Rows on the datasets that every reproduction has, which only one side can speak for."""
 
 
 def summary_csv(experiments: Sequence[Experiment]) -> str:
@@ -46,10 +50,23 @@ def check_drift(experiments: Sequence[Experiment], committed: Path) -> Drift:
     """A dataset that only one side has is not drift. A model that only one side has is."""
     if not committed.is_file():
         return Drift(skipped=[f"there is no {committed}"])
-    try:
+    with _intact(committed):
         return _compare(experiments, _parse(committed.read_text("utf-8")))
+
+
+def datasets_in(committed: Path) -> set[str]:
+    with _intact(committed):
+        return {key[1] for key in _parse(committed.read_text("utf-8"))}
+
+
+@contextmanager
+def _intact(committed: Path) -> Iterator[None]:
+    try:
+        yield
     except (KeyError, TypeError, ValueError, ZeroDivisionError, csv.Error) as error:
-        raise InputError(f"{committed} is damaged. Restore it, or refresh it.") from error
+        raise InputError(
+            f"{committed} is damaged. Restore it, or delete it and refresh."
+        ) from error
 
 
 def _parse(text: str) -> _Summary:
@@ -64,10 +81,11 @@ def _compare(experiments: Sequence[Experiment], before: _Summary) -> Drift:
     for key in now | before:
         experiment, dataset, model = key
         place = f"{experiment}, {model} on {dataset}"
+        skipped = len(drift.skipped)
         if key[:2] not in run:
-            drift.skipped.append(f"{dataset} was not run")
+            drift.skipped.append(f"{experiment} was not run on {dataset}")
         elif key[:2] not in known:
-            drift.skipped.append(f"{dataset} is not in the committed summary")
+            drift.skipped.append(f"the committed summary lacks {experiment} on {dataset}")
         elif key not in now or key not in before:
             side = "this run" if key in now else "the committed summary"
             drift.problems.append(f"{place}: only in {side}")
@@ -78,6 +96,7 @@ def _compare(experiments: Sequence[Experiment], before: _Summary) -> Drift:
                 drift.compared += 1
                 if change := _change(metric, before[key], now[key]):
                     drift.problems.append(f"{place}: {change}")
+        drift.unchecked += len(drift.skipped) > skipped and dataset in protocols.SMALL_DATASETS
     drift.skipped = list(dict.fromkeys(drift.skipped))
     return drift
 

@@ -20,14 +20,15 @@ from hdi_bench.report.figures.charts import Chart, Gallery
 from hdi_bench.report.figures.drawing import write_figure
 from hdi_bench.report.markup import as_markdown, markdown_text
 from hdi_bench.report.reproduction import protocols
-from hdi_bench.report.reproduction.drift import SUMMARY, TOLERANCE_RULE, summary_csv
+from hdi_bench.report.reproduction.drift import SUMMARY, TOLERANCE_RULE, datasets_in, summary_csv
 from hdi_bench.report.results import COSTS, Experiment
 from hdi_bench.report.tables import Table
 
+_MARK = "`make reproduce-refresh` generates this page"
 _INTRODUCTION = f"""# Results
 
 Both papers' protocols as hdi-bench measures them, beside what the papers claim.
-`make reproduce-refresh` generates this page, [{SUMMARY}]({SUMMARY}) and the figures: do not edit
+{_MARK}, [{SUMMARY}]({SUMMARY}) and the figures: do not edit
 them. `make reproduce` trains everything again, writes a fuller `report.html` here, and fails if an
 accuracy differs from the summary by more than {TOLERANCE_RULE}.
 [docs/reproduction.md](../docs/reproduction.md) has the protocols."""
@@ -39,15 +40,23 @@ def publish(experiments: Sequence[Experiment], gallery: Gallery, folder: Path) -
         raise HdiBenchError(f"Nothing is refreshed, since {', '.join(absent)} could not be had.")
     if not all(row.is_whole for experiment in experiments for row in experiment.rows):
         raise HdiBenchError("Nothing is refreshed, since some runs failed.")
+    page, summary = folder / "README.md", folder / SUMMARY
+    earlier = page.read_text("utf-8", "replace") if page.exists() else _MARK
+    if _MARK not in earlier:
+        raise HdiBenchError(f"Nothing is refreshed, since {page} is not a generated page.")
+    measured = {name for experiment in experiments for name in experiment.manifest.datasets}
+    if summary.exists() and (lost := ", ".join(sorted(datasets_in(summary) - measured))):
+        raise HdiBenchError(f"Nothing is refreshed, since {summary} would lose {lost}. Add --full.")
     figures = {
         write_figure(chart, gallery.styles, folder / "figures", "svg"): chart
         for experiment in experiments
         for chart in _chosen_charts(experiment, gallery)
     }
     for stale in set(folder.glob("figures/*.svg")) - set(figures):
-        stale.unlink()
-    write_text(folder / SUMMARY, summary_csv(experiments))
-    write_text(folder / "README.md", "\n\n".join(_page(experiments, figures)) + "\n")
+        if f"](figures/{stale.name})" in earlier:
+            stale.unlink()
+    write_text(summary, summary_csv(experiments))
+    write_text(page, "\n\n".join(_page(experiments, figures)) + "\n")
 
 
 def _chosen_charts(experiment: Experiment, gallery: Gallery) -> list[Chart]:
