@@ -107,10 +107,9 @@ def test_selection_needs_a_strictly_better_score():
     """On a flat surface the swarm never moves, so every mutant comes from the first particles."""
     surface = Surface()
     surface.train = lambda *settings: surface.tried.append(settings) or 1.0
-    list(islice(build_model("M5", {"crossover": 0}).controller.steer(surface), 30))
+    list(islice(build_model("M6", {"annealing": 0}).controller.steer(surface), 3))
     parents = np.array(surface.tried[:20])
     reachable = [a + 0.1 * (b - c) for a in parents for b in parents for c in parents]
-    for mutant in surface.tried[24::20]:
-        assert (
-            np.isclose(np.clip(reachable, LOW, HIGH), mutant, rtol=1e-9, atol=0).all(axis=1).any()
-        )
+    reachable = np.clip(reachable, LOW, HIGH)
+    for mutant in surface.tried[20:]:
+        assert np.isclose(reachable, mutant, rtol=1e-9, atol=0).all(axis=1).any()
