@@ -30,9 +30,11 @@ _OPTIONS: dict[str, tuple[Any, str, str | None, str]] = {
     ),
     "decimal": (str, "--decimal", "MARK", "The decimal mark, '.' or ','."),
     "encoding": (str, "--encoding", "NAME", "The text encoding, such as cp1252."),
+    "quoting": (bool, "--quoting/--no-quoting", None, "Whether quotes enclose values, as in CSV."),
     "header": (bool, "--header/--no-header", None, "Whether the first row names the columns."),
     "skip_lines": (int, "--skip-lines", "N", "Lines above the table and its header."),
     "day_first": (bool, "--day-first/--month-first", None, "How to read 01/02/2024."),
+    "year_first": (bool, "--year-first", None, "Read 24-02-01 as 1 February 2024."),
     "skip_bad_rows": (
         bool,
         "--skip-bad-rows",

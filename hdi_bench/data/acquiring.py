@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from hdi_bench.data.catalogue import CATALOGUE, SYNTHETIC, Dataset
 from hdi_bench.data.download import download, require_checksum
 from hdi_bench.data.folders import data_folders, stored_file, writable_folder
 from hdi_bench.data.options import ReadOptions
+from hdi_bench.data.ratings import Ratings
 from hdi_bench.data.reading import read_ratings
 from hdi_bench.data.recognising import difference
 from hdi_bench.data.streams import open_unpacked, source_name
@@ -97,9 +99,22 @@ def import_copy(dataset: Dataset, path: Path, options: ReadOptions | None = None
                 "Any other file can be used by its path, without importing it."
             )
         if not as_given:  # the stored file must be readable without options
-            write_ratings(ratings, file)
+            write_ratings(_with_repeats(ratings), file)
         _move(file, target)
     return target
+
+
+def _with_repeats(ratings: Ratings) -> Ratings:
+    """A published count includes repeated pairs, so copies of one row stand in for those."""
+    if not (count := ratings.reading.repeated_pairs):
+        return ratings
+    columns = {name: getattr(ratings, name) for name in ("users", "items", "values", "times")}
+    padded: dict[str, Any] = {
+        name: np.pad(column, (0, count), "edge")
+        for name, column in columns.items()
+        if column is not None
+    }
+    return replace(ratings, **padded)
 
 
 def _extract(dataset: Dataset, source: Path, file: Path, member: str | int | None = None) -> None:

@@ -17,6 +17,8 @@ from hdi_bench.data.table import shown
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+([{1}]\d*)?$"
+DECIMAL_COMMA, COMMA_GROUPS, POINT_GROUPS = "4,5", "1,250", "1.250"
+"""The spellings that bear on the decimal mark, each named by an example."""
 
 
 @dataclass(frozen=True)
@@ -57,17 +59,51 @@ def read_values(column: pa.Array, decimal: str | None) -> tuple[Floats, list[Fau
         if not cell:
             return "the rating is missing."
         if not decimal and abs(to_numbers(column.slice(row, 1), ",")[0]) < 1e38:
-            return (
-                f"the rating {shown(cell)} may have a decimal mark or a thousands mark. "
-                f"Set {option('decimal')} to ',' or '.'."
-            )
+            return unclear_mark(cell)
         return f"the rating {shown(cell)} is not a finite number."
 
     return values, [Fault(~np.isfinite(values), explain)]
 
 
+def unclear_mark(cell: str) -> str:
+    return (
+        f"the rating {shown(cell)} may have a decimal mark or a thousands mark. "
+        f"Set {option('decimal')} to ',' or '.'."
+    )
+
+
+def spellings(column: pa.Array) -> dict[str, int]:
+    """The first row with each spelling that bears on the decimal mark."""
+    if not arrow.is_text(column):
+        return {}
+    characters, starts = arrow.text_buffers(column)
+    suspects = column
+    if characters.min(initial=255) > ord(","):  # no comma or padding: only 1.250 can be here
+        if np.diff(starts).max(initial=0) < len(POINT_GROUPS):
+            return {}
+        marked = characters.take(starts[1:] - 4, mode="clip") == ord(".")
+        suspects = column.filter(arrow.to_arrow(marked))
+    distinct = pc.unique(suspects).drop_null()
+    text = _tidied(distinct)
+    by_commas = arrow.matches(text, _GROUPED.format(",", "."))
+    found = {
+        DECIMAL_COMMA: arrow.matches(text, r"^[-+]?\d*,\d+$") & ~by_commas,
+        COMMA_GROUPS: by_commas & arrow.matches(text, r"^[^,.]*,\d+$"),
+        POINT_GROUPS: arrow.matches(text, r"^[-+]?[1-9]\d{0,2}\.\d{3}$"),
+    }
+    return {
+        spelling: pc.index(column, distinct[int(rows.argmax())]).as_py()
+        for spelling, rows in found.items()
+        if rows.any()
+    }
+
+
 def cell_text(column: pa.Array, row: int) -> str:
-    return str(column[row]).strip() if column[row].is_valid else ""
+    cell = column[row]
+    try:
+        return str(cell).strip() if cell.is_valid else ""
+    except (OverflowError, ValueError):  # a date that Arrow can hold and Python cannot
+        return str(getattr(cell, "value", cell.type))
 
 
 def to_numbers(column: pa.Array, decimal: str | None) -> Array:
@@ -99,21 +135,19 @@ def _short_decimals(column: pa.Array) -> Array | None:
     return (units * 10 + tenths) / 10 if (characters[1::3] == ord(".")).all() else None
 
 
+def _tidied(text: pa.Array) -> pa.Array:
+    return pc.replace_substring(pc.utf8_trim_whitespace(text), "\N{MINUS SIGN}", "-")
+
+
 def _spelt_numbers(text: pa.Array, decimal: str | None) -> Array:
-    text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\N{MINUS SIGN}", "-")
-    by_commas = arrow.matches(text, _GROUPED.format(",", "."))
-    by_points = arrow.matches(text, _GROUPED.format(".", ","))
-    if decimal is None:
-        # 1,234 is settled by a 4,5 among the same values, and that in turn unsettles 1.234.
-        has_commas = (arrow.matches(text, r"^[-+]?\d*,\d+$") & ~by_commas).any()
-        unclear = by_points if has_commas else by_commas
-        text = pc.replace_substring(text, ",", ".")
-    else:
-        grouped, mark = (by_commas, ",") if decimal == "." else (by_points, ".")
-        unclear = np.zeros(len(text), np.bool_)
+    """Without `decimal`, either mark is read as one; `spellings` shows whether that is safe."""
+    text = _tidied(text)
+    if decimal:
+        mark = "," if decimal == "." else "."
+        grouped = arrow.matches(text, _GROUPED.format(mark, decimal))
         text = pc.if_else(arrow.to_arrow(grouped), pc.replace_substring(text, mark, ""), text)
-        text = pc.replace_substring(text, decimal, ".")
-    valid = arrow.matches(text, _NUMBER) & ~unclear
+    text = pc.replace_substring(text, decimal or ",", ".")
+    valid = arrow.matches(text, _NUMBER)
     numbers = np.full(len(text), np.nan)
     numbers[valid] = arrow.to_numpy(text.filter(arrow.to_arrow(valid)).cast(pa.float64()))
     return numbers

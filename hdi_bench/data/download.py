@@ -3,6 +3,7 @@
 import logging
 import time
 from pathlib import Path
+from typing import BinaryIO
 
 from hdi_bench.errors import DownloadError
 
@@ -15,19 +16,20 @@ TIMEOUT = 5.0
 class _Progress:
     """The part of tqdm's interface that pooch uses."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, stream: BinaryIO) -> None:
         self.total = 0
-        self._name, self._done, self._shown_at = name, 0, time.monotonic()
+        self._name, self._stream, self._shown_at = name, stream, time.monotonic()
 
-    def update(self, size: int) -> None:
-        self._done += size
+    def update(self, _size: int) -> None:
+        """pooch reports the size that it asked for, however little came."""
         if time.monotonic() - self._shown_at >= 1:
-            self._shown_at = time.monotonic()
-            total = f" of {self.total / 1e6:,.1f}" if self.total else ""
-            logger.info("%s: %.1f%s MB", self._name, self._done / 1e6, total)
+            self._shown_at, done = time.monotonic(), self._stream.tell()
+            # The total counts the bytes as sent, which may be compressed.
+            total = f" of {self.total / 1e6:,.1f}" if self.total >= done else ""
+            logger.info("%s: %.1f%s MB", self._name, done / 1e6, total)
 
     def reset(self) -> None:
-        self._done = 0
+        pass
 
     def close(self) -> None:
         logger.info("%s: downloaded.", self._name)
@@ -39,20 +41,27 @@ def download(url: str, destination: Path, name: str) -> None:
     from requests import exceptions
 
     logger.info("%s: downloading %s", name, url)
-    downloader = pooch.HTTPDownloader(_Progress(name), chunk_size=2**16, timeout=TIMEOUT)
+    silence = f"no answer within {TIMEOUT:g} s"
     causes = {
         exceptions.SSLError: "its certificate or secure connection is not valid",
-        exceptions.Timeout: f"no answer within {TIMEOUT:g} s",
+        exceptions.Timeout: silence,
+        exceptions.ProxyError: "the proxy failed",
+        exceptions.TooManyRedirects: "it redirects without end",
+        exceptions.ContentDecodingError: "what it sent is damaged",
         exceptions.ChunkedEncodingError: "the download broke off",
         exceptions.ConnectionError: "the connection failed",
     }
     try:
         with destination.open("wb") as stream:
-            downloader(url, stream, None)
+            progress = _Progress(name, stream)
+            pooch.HTTPDownloader(progress, chunk_size=2**16, timeout=TIMEOUT)(url, stream, None)
     except exceptions.HTTPError as error:
         raise DownloadError(f"HTTP status {getattr(error.response, 'status_code', '')}") from error
     except (OSError, ValueError) as error:
         cause = next((text for kind, text in causes.items() if isinstance(error, kind)), str(error))
+        # Once the body has begun, requests reports a timeout as a failed connection.
+        if isinstance(getattr(error.__context__, "__cause__", None), TimeoutError):
+            cause = silence
         raise DownloadError(cause) from error
 
 

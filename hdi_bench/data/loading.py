@@ -64,7 +64,7 @@ def load_parts(
 
     if not {TRAIN, TEST} <= set(files):
         raise InputError("A given split needs both a train and a test file.")
-    return join_parts({part: load(files[part], options) for part in sorted(files)})
+    return join_parts({part: load(files[part], options) for part in sorted(files)}, files)
 
 
 def load_pairs(source: Any, options: ReadOptions | None = None) -> Pairs:

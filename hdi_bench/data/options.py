@@ -30,12 +30,16 @@ class ReadOptions(Settings):
     """The decimal mark: `.` or `,`."""
     encoding: str | None = None
     """The text encoding, if it is not UTF-8, or UTF-16 with a byte-order mark."""
+    quoting: bool | None = None
+    """Whether `"` encloses a value, as in CSV. If unset it does, but may not enclose whole rows."""
     header: bool | None = None
     """Whether the first row of the table holds column names."""
     skip_lines: int | None = None
     """How many lines lie above the table and its header."""
     day_first: bool | None = None
     """Whether 01/02/2024 is 1 February."""
+    year_first: bool = False
+    """Whether 24-02-01 is 1 February 2024. Overrides `day_first`."""
     skip_bad_rows: bool = False
     """Leave out and count the rows that cannot be read."""
     sheet: str | int | None = None

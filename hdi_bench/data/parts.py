@@ -1,5 +1,6 @@
 """Joining the files of a given split into one dataset."""
 
+import os
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,7 +16,7 @@ from hdi_bench.errors import InputError
 PART_NAMES = ("train", "validation", "test")
 
 
-def join_parts(parts: Mapping[int, Ratings]) -> tuple[Ratings, Parts]:
+def join_parts(parts: Mapping[int, Ratings], files: Mapping[int, object]) -> tuple[Ratings, Parts]:
     """All the ratings in one id space, named after the first part, and the part of each."""
     pieces = list(parts.values())
     user_ids, users = _united([(piece.user_ids, piece.users) for piece in pieces])
@@ -28,7 +29,7 @@ def join_parts(parts: Mapping[int, Ratings]) -> tuple[Ratings, Parts]:
     labels = joined([np.full(len(piece), part, np.uint8) for part, piece in parts.items()])
     shared, pairs = repeated_rows(users, items)
     if len(shared):
-        first, second = (f"{PART_NAMES[n]} ({parts[n].name})" for n in labels[shared[:2]])
+        first, second = (_label(n, files[n]) for n in labels[shared[:2]])
         raise InputError(
             f"{pairs[-1]:,} user-item pairs are in more than one part, which would leak ratings: "
             f"user {shown(user_ids.text[users[shared[0]]])} and item "
@@ -36,8 +37,8 @@ def join_parts(parts: Mapping[int, Ratings]) -> tuple[Ratings, Parts]:
         )
     times = [piece.times for piece in pieces if piece.times is not None]
     problems = [
-        piece.reading.time_problem or f"{piece.name} has none."
-        for piece in pieces
+        piece.reading.time_problem or f"{_label(part, files[part])} has none."
+        for part, piece in parts.items()
         if piece.times is None
     ]
     reading = Reading(
@@ -58,6 +59,12 @@ def join_parts(parts: Mapping[int, Ratings]) -> tuple[Ratings, Parts]:
         reading=reading,
     )
     return ratings, labels
+
+
+def _label(part: int, source: object) -> str:
+    if isinstance(source, str | os.PathLike):
+        return f"the {PART_NAMES[part]} file {os.fspath(source)}"
+    return f"the {PART_NAMES[part]} table"
 
 
 def _united(columns: list[tuple[Ids, Array]]) -> tuple[Ids, Array]:

@@ -10,7 +10,10 @@ from hdi_bench.errors import InputError, suggest
 ROLES = ("user", "item", "rating", "time")
 
 _USERS = "customer reviewer member person client visitor account rater profile reader viewer"
-_ITEMS = "movie product book song track film joke article game anime business artist recipe video"
+_ITEMS = (
+    "movie product book song track film joke article game anime business artist recipe video "
+    "hotel restaurant"
+)
 _USUAL_NAMES = {  # from the surest to the least sure
     "user": [
         "userid",
@@ -28,7 +31,9 @@ _USUAL_NAMES = {  # from the surest to the least sure
     ],
     "rating": [
         "rating ratings",
-        "score stars star overall rate grade vote starrating bookrating userrating reviewscore",
+        "score stars star overall starrating bookrating userrating reviewrating reviewscore "
+        "myrating myscore",
+        "rate grade vote",
         "value label weight r",
     ],
     "time": [
@@ -43,8 +48,19 @@ _MEANINGS = {
     for doubt, names in enumerate(groups)
     for name in names.split()
 }
+_DOUBTFUL_FROM = {"user": 4, "item": 4, "rating": 2}
+"""The first group of `_USUAL_NAMES` whose names often mean something else."""
+_SOME_ID = r"(?!(review|rating|row|record|order|session|event|pa|val)id$).+id"
+_RIVALS = {
+    "user": _SOME_ID,
+    "item": _SOME_ID,
+    "rating": r"(?!avg|average|mean|num|total).*(rating|score|stars|overall)",
+}
+"""Unknown names that are as likely for a role as its doubtful ones."""
 _TIME = re.compile(
-    r"\d{8,}(\.\d*)?$|\d\.\d+e\+?[01]?\d$|(\S+ )?\d+[-/. ]\w+[-/. ]\d+|\w+ \d+,? \d{4}", re.I
+    r"\d{8,}(\.\d*)?$|\d\.\d+e\+?(0?[7-9]|1\d)$"
+    r"|(\S+ )?\d+[-/. ](\d+|[^\W\d]+)[-/. ]\d+|\w+ \d+,? \d{4}",
+    re.I,
 )
 
 
@@ -54,7 +70,11 @@ def meaning(name: str, options: ReadOptions) -> tuple[str, int] | None:
         given = getattr(options, role)
         if is_name(given) and given.strip().casefold() == name.strip().casefold():
             return role, -1
-    return _MEANINGS.get(re.sub(r"[\W_]|:(token|float)$", "", name.casefold()))
+    return _MEANINGS.get(_bare(name))
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]|:(token|float)$", "", name.casefold())
 
 
 def is_name(given: str | int | None) -> bool:
@@ -66,7 +86,7 @@ class Roles:
     columns: dict[str, int]
     description: str
     guessed: bool
-    """Whether a named column got its role by position alone."""
+    """Whether a named column got its role by position, or by a doubtful name among unknown ones."""
     time_problem: str
 
 
@@ -87,18 +107,41 @@ def find_roles(table: Table, options: ReadOptions, rated: bool) -> Roles:
         if len(found) == 1:
             columns[role] = found[0]
         elif found:
-            rivals = " or ".join(_label(table, n) for n in found[:5])
-            problem = f"the {role} could be {rivals}. Choose with {option(role)}."
+            problem = _choice(table, role, found)
             if role in needed:
                 raise InputError(f"{table.source}: {problem}")
             time_problem = f"in {table.source} {problem}" if role == "time" else time_problem
     missing = [role for role in needed if role not in columns]
     if missing:
         columns |= _by_position(table, columns, missing, rated)
+    names = table.names or []
+    unknown = [
+        n
+        for n, name in enumerate(names)
+        if n not in columns.values() and not meaning(name, options)
+    ]
+    doubtful = [
+        role
+        for role in needed
+        if unknown and getattr(options, role) is None and _is_doubtful(names[columns[role]], role)
+    ]
+    for role in doubtful:
+        if rivals := [n for n in unknown if re.fullmatch(_RIVALS[role], _bare(names[n]))]:
+            raise InputError(f"{table.source}: {_choice(table, role, [*rivals, columns[role]])}")
     kept = needed if timeless or "time" not in columns else (*needed, "time")
     description = ", ".join(f"{role} = {_label(table, columns[role])}" for role in kept)
-    guessed = bool(missing and table.names)
+    guessed = bool(doubtful or (missing and names))
     return Roles({role: columns[role] for role in kept}, description, guessed, time_problem)
+
+
+def _is_doubtful(name: str, role: str) -> bool:
+    meant, doubt = _MEANINGS.get(_bare(name), ("", 0))
+    return meant == role and doubt >= _DOUBTFUL_FROM[role]
+
+
+def _choice(table: Table, role: str, positions: list[int]) -> str:
+    rivals = " or ".join(_label(table, n) for n in positions[-5:])
+    return f"the {role} could be {rivals}. Choose with {option(role)}."
 
 
 def _locate(table: Table, role: str, given: str | int) -> int:
@@ -134,8 +177,8 @@ def _by_position(
 ) -> dict[str, int]:
     free = [n for n in range(table.width) if n not in columns.values()]
     names = table.names
-    if names and re.fullmatch(r"|Unnamed: 0", names[0]) and 0 in free:
-        free.remove(0)  # the row numbers that pandas and R write
+    if names and re.fullmatch(r"|#|Unnamed: 0", names[0]) and 0 in free:
+        free.remove(0)  # the row numbers that pandas, R and spreadsheets have
     found = {}
     if "time" not in columns and free and _holds_times(table, free[-1]):
         spare = len(free) > len(missing)

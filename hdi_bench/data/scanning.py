@@ -12,7 +12,16 @@ import numpy as np
 
 from hdi_bench.arrays import Floats, Times
 from hdi_bench.data import arrow
-from hdi_bench.data.cells import read_ids, read_values
+from hdi_bench.data.cells import (
+    COMMA_GROUPS,
+    DECIMAL_COMMA,
+    POINT_GROUPS,
+    cell_text,
+    read_ids,
+    read_values,
+    spellings,
+    unclear_mark,
+)
 from hdi_bench.data.columns import thread_count
 from hdi_bench.data.options import ReadOptions, option
 from hdi_bench.data.ratings import Reading
@@ -41,6 +50,8 @@ class Rows:
     place: Callable[[int], str]
     bad_count: int
     first_bad: Callable[[], str]
+    spellings: dict[str, Callable[[], str]]
+    """For each spelling that bears on the decimal mark, the message should it prove unclear."""
 
 
 class Scan:
@@ -62,6 +73,7 @@ class Scan:
 
     def __iter__(self) -> Iterator[Rows]:
         table, count = self._table, 0
+        spelt: dict[str, Callable[[], str]] = {}
         # Freeing one large buffer teaches glibc to reuse smaller ones, and not map each anew.
         np.empty(2**24, np.uint8)
         tasks = table.blocks(list(self._roles.columns.values()))
@@ -73,6 +85,7 @@ class Scan:
             if rows.bad_count:
                 self._first_bad = self._first_bad or rows.first_bad()
                 self._bad_count += rows.bad_count
+            spelt = rows.spellings | spelt
             if rows.stamps:
                 self._times.append(rows.stamps, rows.place)
             if rows.count:
@@ -80,6 +93,9 @@ class Scan:
             count += rows.count
             if count % _MEMORY_CHECK_ROWS < rows.count and count > _MEMORY_CHECK_ROWS:
                 require_memory(_SORTING_BYTES * count, f"Reading on in {table.source}")
+        # 1,250 is settled by a 4,5 anywhere in the column, and that in turn unsettles 1.250.
+        if unclear := spelt.get(POINT_GROUPS if DECIMAL_COMMA in spelt else COMMA_GROUPS):
+            raise InputError(unclear())
         if table.promised_rows not in (None, count + self._bad_count):
             raise InputError(
                 f"{table.source} announces {table.promised_rows:,} entries, but has {count:,}."
@@ -133,16 +149,24 @@ class Scan:
                 )
             return f"{table.place(position)}: {problem}"
 
+        def unclear(row: int) -> str:
+            cell = cell_text(cells["rating"], row)
+            return f"{table.place(block.position(row))}: {unclear_mark(cell)}"
+
+        spelt = spellings(cells["rating"]) if "rating" in cells and not options.decimal else {}
         timed = times is not None and len(users) and not self._times.problem
         return Rows(
             len(users),
             self._prepare(users),
             self._prepare(items),
             values,
-            read_times(times, options.day_first, options.decimal) if timed else None,
+            read_times(times, options.day_first, options.decimal, options.year_first)
+            if timed
+            else None,
             lambda row: table.place(block.position(int(np.flatnonzero(~bad)[row]))),
             bad_count + len(block.malformed),
             first_bad,
+            {spelling: partial(unclear, row) for spelling, row in spelt.items()},
         )
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from hdi_bench.data import arrow
+from hdi_bench.data.cells import cell_text
 from hdi_bench.data.ids import id_text
 from hdi_bench.data.options import ReadOptions, option
 from hdi_bench.data.streams import open_unpacked, rewindable, source_name
@@ -68,7 +69,7 @@ def _parquet_table(stream: Any, source: str) -> Table:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(stream, pre_buffer=False)
-    names = file.schema_arrow.names
+    names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
 
     def batches(wanted: Sequence[int], size: int = _BLOCK_ROWS) -> Iterator[list[Any]]:
         chosen = [names[n] for n in wanted]
@@ -77,9 +78,8 @@ def _parquet_table(stream: Any, source: str) -> Table:
 
     if len(set(names)) < len(names):
         raise InputError(f"{source} has several columns of one name.")
-    kept = [n for n, name in enumerate(names) if not name.startswith("__index_level_")]
-    sample = next(batches(kept, _SAMPLE_ROWS), [])
-    return _typed_table(source, "Parquet", [names[n] for n in kept], sample, batches)
+    sample = next(batches(range(len(names)), _SAMPLE_ROWS), [])
+    return _typed_table(source, "Parquet", names, sample, batches)
 
 
 def _memory_table(source: Any) -> Table:
@@ -122,6 +122,12 @@ def _to_arrow(column: Any) -> Any:
         return pa.array([id_text(value) for value in column], pa.large_string())
 
 
+def _as_text(column: Any) -> list[str]:
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return [cell_text(column, row) for row in range(len(column))]
+    return [id_text(cell) or "" for cell in column]
+
+
 def _typed_table(
     source: str, form: str, names: Row | None, head: list[Any], batches: Batches
 ) -> Table:
@@ -131,7 +137,7 @@ def _typed_table(
             yield partial(Block, [arrow.whole(column) for column in columns], first.__add__)
             first += len(columns[0])
 
-    sample = [[id_text(cell) or "" for cell in row] for row in zip(*head, strict=True)]
+    sample = [list(row) for row in zip(*map(_as_text, head), strict=True)]
     if not sample:
         raise InputError(f"There are no rows in {source}.")
     return Table(

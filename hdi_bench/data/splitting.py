@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import islice
 from typing import TextIO
 
@@ -36,13 +37,18 @@ def read_lines(stream: TextIO, source: str, line: int) -> str:
     return text
 
 
-def split_rows(text: str, separator: str) -> Iterator[tuple[int, Row]]:
+def split_rows(text: str, separator: str, quoting: bool | None) -> Iterator[tuple[int, Row]]:
     """Each row with the number of lines above it. Slow, but takes rows of any length."""
     if separator == "::":
         text, separator = text.replace("::", _STAND_IN), _STAND_IN
     elif separator == " ":
-        text = _single_spaced(text)
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        text = _single_spaced(text, quoting is not False and '"' in text)
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=separator,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_NONE if quoting is False else csv.QUOTE_MINIMAL,
+    )
     above = 0
     for row in reader:
         yield above, [cell.strip().replace(_STAND_IN, "::") for cell in row]
@@ -57,8 +63,8 @@ def filled(row: Row) -> int:
     return length
 
 
-def _single_spaced(text: str) -> str:
-    if '"' in text:
+def _single_spaced(text: str, quoted: bool) -> str:
+    if quoted:
         spaced = re.sub(r'(?<!\S)("[^"]*+")|[ \t]+', lambda match: match[1] or " ", text)
     else:
         spaced = text.replace("\t", " ")
@@ -72,11 +78,14 @@ class Splitter:
     source: str
     separator: str
     width: int
+    quoting: bool | None
+    numeric: Sequence[int]
+    """The columns that hold numbers, which tell a row from a line of prose."""
 
     def blocks(self, text: str, stream: TextIO, line: int) -> Iterator[tuple[bytes, int]]:
         """`text` and the rest of `stream` in blocks of whole rows, each with its line number."""
         while text := text or read_lines(stream, self.source, line):
-            data = self._close_quote(text, stream, line).encode()
+            data = self.whole_rows(text, stream, line)
             yield data, line
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             text = ""
@@ -86,66 +95,103 @@ class Splitter:
         if columns is None:
             # Halving keeps the slow way to the lines near an irregular one.
             middle = data.find(b"\n", len(data) // 2, -1) + 1
-            if len(data) < MAX_LINE // 256 or not middle or b'"' in data:
+            if len(data) < MAX_LINE // 256 or not middle or self._quoted(data):
                 return self._parse_ragged(data, line, wanted)
             second = self.parse(data[middle:], line + data.count(b"\n", 0, middle), wanted)
             return self.parse(data[:middle], line, wanted).followed_by(second)
 
         def position(row: int) -> int:
-            rows = (
-                above for above, cells in split_rows(data.decode(), self.separator) if any(cells)
-            )
+            split = split_rows(data.decode(), self.separator, self.quoting)
+            rows = (above for above, cells in split if any(cells))
             return line + next(islice(rows, row, None))
 
         return Block(columns, position)
 
-    def _close_quote(self, text: str, stream: TextIO, line: int) -> str:
-        """Extend `text` while it ends inside a quoted cell."""
-        if '"' not in text or text.count('"') % 2 == 0:
-            return text
+    def whole_rows(self, text: str, stream: TextIO, line: int) -> bytes:
+        """`text`, extended while it ends inside a quoted cell. Refuses quotes that swallow rows."""
+        data = text.encode()
+        if not self._quoted(data):
+            return data
+        ends, between, character = self._syntax
+        # One quick pass clears the usual block, in which every quote closes on its own line.
+        block = arrow.text_from_buffers(data, np.array([0, len(data)])).view(pa.large_binary())
+        if not arrow.matches(block, rf'(^|[{ends}\n]) *"([^"\n]|"")*(\n|$)')[0]:
+            return data
         # A quote opens a cell only at its start; elsewhere it is a character, as in 12" vinyl.
-        inside = rf'(?<=[^\n{re.escape(self.separator)}])"'
-        closed = re.compile(rf'(?:[^"]++|{inside}|"(?:[^"]++|"")*+")*+')
+        rest = rf"{character}*+(?:{between}|\n|\Z)"
+        one_line_cells = re.compile(rf'(?: *+(?:"(?:[^"\n]++|"")*+"|(?!")){rest})*+ *+')
+        long_cell = re.compile(rf'"(?:[^"]++|"")*+"{rest}')
         start = 0
-        while (match := closed.match(text, start)) and (start := match.end()) < len(text):
-            pieces, length = [text], len(text) - start
-            while length <= MAX_LINE and (more := stream.readline(MAX_LINE)):
-                pieces.append(more)
-                length += len(more)
-                if '"' in more.replace('""', ""):
-                    break
-            else:
-                line += text.count("\n", 0, start)
-                raise InputError(
-                    f"{self.source}, line {line}: the quote at {shown(text[start:])} "
-                    "is never closed."
+        while (cells := one_line_cells.match(text, start)) and (start := cells.end()) < len(text):
+            while not (cell := long_cell.match(text, start)):
+                if not (more := _up_to_a_quote(stream, MAX_LINE - len(text) + start)):
+                    raise self._stray_quote(text, start, line, "is never closed.")
+                text += more
+            if self.quoting is None and self._spans_rows(text, start, cell.end()):
+                last = line + text.count("\n", 0, cell.end() - 1)
+                problem = (
+                    f"runs on to line {last}, over what look like rows. "
+                    f"If that is one value, set {option('quoting')}."
                 )
-            text = "".join(pieces)
-        return text
+                raise self._stray_quote(text, start, line, problem)
+            start = cell.end()
+        return text.encode()
+
+    def _quoted(self, data: bytes) -> bool:
+        return self.quoting is not False and b'"' in data
+
+    @cached_property
+    def _syntax(self) -> tuple[str, str, str]:
+        """As patterns: the separator's characters, the separator, and a character of a cell."""
+        if self.separator == "::":
+            return ":", "::", r"(?:[^:\n]|:(?!:))"
+        if self.separator == " ":
+            return r" \t", r"[ \t]++", r"[^ \t\n]"
+        mark = rf"\x{ord(self.separator):02x}"
+        return mark, mark, rf"[^{mark}\n]"
+
+    @cached_property
+    def _row(self) -> re.Pattern[str]:
+        """A line that is a row of this table if quotes are plain characters."""
+        _, between, character = self._syntax
+        number = rf'(?= *+"?[-+]?[.,]?\d[-+\d.,eE]*?"? *(?:{between}|$))'
+        cells = (number * (n in self.numeric) + f"{character}*+" for n in range(self.width))
+        return re.compile("^ *+" + between.join(cells), re.MULTILINE)
+
+    def _spans_rows(self, text: str, start: int, end: int) -> bool:
+        """Whether two of the lines that a cell touches are rows. One may be the cell's own."""
+        line_end = text.find("\n", end - 1)
+        lines = text[text.rfind("\n", 0, start) + 1 : line_end if line_end > 0 else None]
+        return len(self._row.findall(lines)) > 1
+
+    def _stray_quote(self, text: str, start: int, line: int, problem: str) -> InputError:
+        line += text.count("\n", 0, start)
+        opening = shown(text[start:].partition("\n")[0])
+        return InputError(
+            f"{self.source}, line {line}: the quote at {opening} {problem} "
+            "If quotes are plain characters in this file, set `quoting` to false (--no-quoting)."
+        )
 
     def _parse_regular(self, data: bytes, wanted: Sequence[int]) -> list[pa.Array] | None:
         """The columns by Arrow's parser, if every row is complete and of one length."""
-        quoted = b'"' in data
+        quoted = self._quoted(data)
+        split = partial(_arrow_columns, width=self.width, wanted=wanted, quoted=quoted)
         if self.separator == "::":
             # Read as single colons, every other column is empty.
-            columns = _arrow_columns(data, ":", self.width, wanted, 2)
+            columns = split(data, ":", step=2)
             if columns or quoted:
                 return columns
-            return _arrow_columns(
-                data.replace(b"::", _STAND_IN.encode()), _STAND_IN, self.width, wanted
-            )
+            return split(data.replace(b"::", _STAND_IN.encode()), _STAND_IN)
         if self.separator == " ":
-            columns = None if b"\t" in data else _arrow_columns(data, " ", self.width, wanted)
-            return columns or _arrow_columns(
-                _single_spaced(data.decode()).encode(), " ", self.width, wanted
-            )
+            columns = None if b"\t" in data else split(data, " ")
+            return columns or split(_single_spaced(data.decode(), quoted).encode(), " ")
         if quoted and f'{self.separator} "'.encode() in data:  # Arrow would keep these quotes
             return None
-        return _arrow_columns(data, self.separator, self.width, wanted)
+        return split(data, self.separator)
 
     def _parse_ragged(self, data: bytes, line: int, wanted: Sequence[int]) -> Block:
         rows, lines, malformed = [], [], []
-        for above, row in split_rows(data.decode(), self.separator):
+        for above, row in split_rows(data.decode(), self.separator, self.quoting):
             if not any(row):
                 continue
             if filled(row) <= self.width <= len(row):
@@ -163,12 +209,23 @@ class Splitter:
         return Block(columns, lines.__getitem__, malformed)
 
 
+def _up_to_a_quote(stream: TextIO, room: int) -> str:
+    """The lines up to one that may close a quoted cell; nothing if none is near."""
+    lines = []
+    while room >= 0 and (more := stream.readline(MAX_LINE)):
+        lines.append(more)
+        room -= len(more)
+        if '"' in more.replace('""', ""):
+            return "".join(lines)
+    return ""
+
+
 def _arrow_columns(
-    data: bytes, delimiter: str, width: int, wanted: Sequence[int], step: int = 1
+    data: bytes, delimiter: str, width: int, wanted: Sequence[int], quoted: bool, step: int = 1
 ) -> list[pa.Array] | None:
     span = (width - 1) * step + 1
     first_line = data[: max(data.find(b"\n"), 0)]
-    trailing = delimiter != " " and b'"' not in first_line
+    trailing = delimiter != " " and not (quoted and b'"' in first_line)
     count = max(span, first_line.count(delimiter.encode()) + 1 if trailing else 0)
     if count > span + 1000:
         return None
@@ -181,7 +238,9 @@ def _arrow_columns(
             pyarrow.csv.ReadOptions(
                 use_threads=False, block_size=len(data) + 1, column_names=names
             ),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=b'"' in data),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, quote_char=quoted and '"', newlines_in_values=quoted
+            ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(used, pa.string()) | dict.fromkeys(empty, pa.null()),

@@ -54,8 +54,9 @@ def open_unpacked(
             stream = (
                 _standard_input() if str(path) == STDIN else stack.enter_context(path.open("rb"))
             )
+            piped = not stream.seekable()  # a decompressor claims to seek even then
             for _ in range(_MOST_LAYERS + 1):
-                inner = _unpack(stream, source, member, usual)
+                inner = _unpack(stream, source, member, usual, piped)
                 if inner is None or isinstance(inner, io.BytesIO):
                     yield inner or stream, inner is not None
                     return
@@ -79,7 +80,7 @@ def rewindable(stream: Any) -> Any:
     return stream if is_file else io.BytesIO(stream.read())
 
 
-def _unpack(stream: Any, source: str, member: str | int | None, usual: str) -> Any:
+def _unpack(stream: Any, source: str, member: str | int | None, usual: str, piped: bool) -> Any:
     """The stream one layer further in, a workbook's bytes in memory, or None at the innermost."""
     start = stream.peek(512)[:512]
     for signature, decompress in _COMPRESSIONS.items():
@@ -99,7 +100,7 @@ def _unpack(stream: Any, source: str, member: str | int | None, usual: str) -> A
             raise InputError(f"{source} needs a password. Unpack it first.")
         return archive.open(name)
     if start[257:262] == b"ustar" and start[262:265] in (b"\x0000", b"  \0"):
-        tar = tarfile.TarFile(fileobj=stream)
+        tar = tarfile.TarFile(fileobj=rewindable(stream) if piped else stream)
         files = [entry.name for entry in tar if entry.isfile()]
         return tar.extractfile(_choose_file(files, source, member, usual))
     return None

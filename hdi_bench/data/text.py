@@ -1,5 +1,6 @@
 """A table in delimited text, Matrix Market included."""
 
+import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -8,12 +9,13 @@ from typing import TextIO
 
 from hdi_bench.data.layout import MOST_COMMENTS, SEPARATORS, find_layout
 from hdi_bench.data.options import ReadOptions, option
+from hdi_bench.data.roles import ROLES
 from hdi_bench.data.splitting import Splitter, read_lines
 from hdi_bench.data.table import Block, Table, shown
 from hdi_bench.errors import InputError
 
 _MATRIX_MARKET = re.compile(
-    r"%%MatrixMarket +matrix +coordinate +(?:real|integer|double) +general *\n"
+    r"%%MatrixMarket +matrix +coordinate +(?:real|(?:unsigned-)?integer|double) +general *\n"
     r"(?:%.*\n|[ \t]*\n)*+[ \t]*\d+[ \t]+\d+[ \t]+(\d{1,18})[ \t]*$",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -44,7 +46,10 @@ def _delimited(text: str, stream: TextIO, source: str, options: ReadOptions, nee
         raise InputError(f"{source}: {option('skip_lines')} is {given}, which is past the table.")
     layout = find_layout(text, options, needed)
     *above, rest = text.split("\n", layout.lines_above)
-    if not layout.sample:
+    splitter = Splitter(source, layout.separator, layout.width, options.quoting, layout.numeric)
+    if layout.sample:  # a stray quote can make rows pass for one long title
+        splitter.whole_rows(text[: len(text) - len(rest)], io.StringIO(), given + 1)
+    else:
         if layout.names:
             raise InputError(f"{source} has a header but no rows of data.")
         raise InputError(
@@ -52,7 +57,6 @@ def _delimited(text: str, stream: TextIO, source: str, options: ReadOptions, nee
             f"If the table starts below them, set {option('skip_lines')}."
         )
     preamble = ignored + [line for n, line in enumerate(above) if n != layout.header_line]
-    splitter = Splitter(source, layout.separator, layout.width)
     first_line = given + layout.lines_above + 1
 
     def blocks(wanted: Sequence[int]) -> Iterator[Callable[[], Block]]:
@@ -89,4 +93,7 @@ def _matrix_market(text: str, stream: TextIO, source: str, options: ReadOptions)
     table = _delimited(
         text + "\n" * (text[-1] != "\n"), stream, source, options.model_copy(update=fixed), 3
     )
-    return replace(table, form="Matrix Market", skipped="", promised_rows=int(banner[1]))
+    names = [ROLES[n] if n < 3 else "" for n in range(table.width)]
+    return replace(
+        table, form="Matrix Market", names=names, skipped="", promised_rows=int(banner[1])
+    )

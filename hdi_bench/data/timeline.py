@@ -9,7 +9,7 @@ from hdi_bench.arrays import Times
 from hdi_bench.data.columns import Growing
 from hdi_bench.data.options import option
 from hdi_bench.data.table import shown
-from hdi_bench.data.times import MICROSECONDS, Stamps
+from hdi_bench.data.times import MICROSECONDS, ORDERS, Stamps
 
 _DAY = 86_400
 _SPREADSHEET_EPOCH = 25_569
@@ -20,39 +20,51 @@ class TimeColumn:
 
     def __init__(self) -> None:
         self._times = Growing(np.int64)
-        self._orders = {True, False}
-        self._month_first: list[tuple[int, Times]] = []
-        self._doubt = ""
+        self._orders = set(ORDERS)
+        self._other_readings: list[tuple[str, int, Times]] = []
+        self._doubts: dict[tuple[str, ...], str] = {}
         self.problem = ""
 
     def append(self, stamps: Stamps, place: Callable[[int], str]) -> None:
         if self.problem:
             return
-        readings = stamps.readings
-        self._orders &= set(readings)
-        if not readings:
-            found = f"{shown(stamps.cell)} is not a time" if stamps.cell else "the time is missing"
-            self.problem = f"at {place(stamps.row)} {found}."
+        self._orders &= set(stamps.readings)
+        if not stamps.readings:
+            row, cell = stamps.examples[()]
+            found = f"{shown(cell)} is not a time" if cell else "the time is missing"
+            self.problem = f"at {place(row)} {found}."
         elif not self._orders:
-            self.problem = "some dates have the day first and others the month."
+            self.problem = "the dates do not all have day, month and year in one order."
         else:
-            if len(readings) == 2 and readings[True][stamps.row] != readings[False][stamps.row]:
-                self._month_first.append((len(self._times), readings[False]))
-                self._doubt = self._doubt or f"at {place(stamps.row)} {shown(stamps.cell)}"
-            self._times.append(readings[True in readings])
+            first, *others = (order for order in ORDERS if order in self._orders)
+            for order in others:
+                if (first, order) in stamps.examples:
+                    self._other_readings.append((order, len(self._times), stamps.readings[order]))
+            for pair, (row, cell) in stamps.examples.items():
+                if pair not in self._doubts:
+                    self._doubts[pair] = f"at {place(row)} {shown(cell)}"
+            self._times.append(stamps.readings[first])
 
     def finish(self) -> Times | None:
         """Microseconds since 1970, or None with a `problem`."""
         times = self._times.release()
-        if not self.problem and len(self._orders) == 2 and self._doubt:
+        orders = [order for order in ORDERS if order in self._orders]
+        doubts = [doubt for pair, doubt in self._doubts.items() if self._orders.issuperset(pair)]
+        if doubts and not self.problem:
+            settings = (
+                "`day_first` to false (--month-first)"
+                if order == "month"
+                else option(f"{order}_first")
+                for order in orders
+            )
             self.problem = (
-                f"{self._doubt} may have the day or the month first. Set {option('day_first')}, "
-                "or --month-first."
+                f"{doubts[0]} may have the {' or the '.join(orders)} first. "
+                f"Set {' or '.join(settings)}."
             )
         if self.problem:
             return None
-        if True not in self._orders:
-            for start, block in self._month_first:
+        for order, start, block in self._other_readings:
+            if order == orders[0]:
                 times[start : start + len(block)] = block
         _convert_day_numbers(times)
         return times

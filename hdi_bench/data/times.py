@@ -3,6 +3,7 @@
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
@@ -10,27 +11,38 @@ import pyarrow.compute as pc
 
 from hdi_bench.arrays import Array, Times
 from hdi_bench.data import arrow
-from hdi_bench.data.cells import cell_text, to_numbers
+from hdi_bench.data.cells import COMMA_GROUPS, cell_text, spellings, to_numbers
 
 MICROSECONDS = 10**6
 _UNREAD = np.iinfo(np.int64).min
 _YEAR_LAST = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b,?"
+ORDERS = {
+    "day": (_YEAR_LAST, r"\3-\2-\1"),
+    "month": (_YEAR_LAST, r"\3-\1-\2"),
+    "year": (r"(\d\d)[-/.] ?(\d\d)[-/.] ?(\d\d)\b,?", r"\1-\2-\3"),
+}
+"""By what comes first in a date such as 01/02/03: its pattern, and its parts from the year down."""
+_YEAR_10000 = 253_402_300_800
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _TWELVE_HOURS = ("%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p")
 """pandas cannot guess these, and takes ten times as long without a format."""
 
 
 @dataclass(frozen=True)
 class Stamps:
-    """A block's times in microseconds, under each day order (True: day first) that fits it."""
+    """A block's times in microseconds, under each of the `ORDERS` that fits it."""
 
-    readings: dict[bool, Times]
-    row: int = 0
-    """Without a reading, the row at fault; with two that differ, a row where they do."""
-    cell: str = ""
+    readings: dict[str, Times]
+    examples: dict[tuple[str, ...], tuple[int, str]]
+    """A row and its cell for each two readings that differ; under (), the fault if none fits."""
 
 
-def read_times(column: pa.Array, day_first: bool | None, decimal: str | None) -> Stamps:
-    orders = [True, False] if day_first is None else [day_first]
+def read_times(
+    column: pa.Array, day_first: bool | None, decimal: str | None, year_first: bool = False
+) -> Stamps:
+    orders = list(ORDERS)
+    if year_first or day_first is not None:
+        orders = ["year" if year_first else "day" if day_first else "month"]
     times = _plain_times(column, decimal)
     if times is not None:
         readings = dict.fromkeys(orders, times)
@@ -42,13 +54,13 @@ def read_times(column: pa.Array, day_first: bool | None, decimal: str | None) ->
         else:
             readings = dict.fromkeys(orders, _written(text).take(rows))
     whole = {order: times for order, times in readings.items() if times.min() != _UNREAD}
+    examples: dict[tuple[str, ...], int] = {}
     if not whole:
-        row = max(int(times.argmin()) for times in readings.values())
-    elif len(whole) == 2 and whole[True] is not whole[False]:
-        row = int((whole[True] != whole[False]).argmax())
-    else:
-        return Stamps(whole)
-    return Stamps(whole, row, cell_text(column, row))
+        examples[()] = max(int(times.argmin()) for times in readings.values())
+    for one, other in combinations(whole, 2):
+        if whole[one] is not whole[other] and (differing := whole[one] != whole[other]).any():
+            examples[one, other] = int(differing.argmax())
+    return Stamps(whole, {key: (row, cell_text(column, row)) for key, row in examples.items()})
 
 
 def _plain_times(column: pa.Array, decimal: str | None) -> Times | None:
@@ -60,12 +72,25 @@ def _plain_times(column: pa.Array, decimal: str | None) -> Times | None:
     if is_text or pa.types.is_temporal(column.type):
         for zone in (None, "UTC"):
             if (times := _cast(column, pa.timestamp("us", zone))) is not None:
-                return times
+                return _within_calendar(column, times)
     if is_text and not arrow.matches(column[:1], r"^\s*-?\d+([.,]\d*)?([eE]\+?\d+)?\s*$")[0]:
         return None
     numbers = to_numbers(column, decimal)
     valid = np.abs(numbers) < 9e18
+    if not decimal and (row := spellings(column).get(COMMA_GROUPS)) is not None:
+        valid[row] = False
     return np.where(valid, _from_unix(np.where(valid, numbers, 0)), _UNREAD)
+
+
+def _within_calendar(column: pa.Array, times: Times) -> Times:
+    """Typed times past the year 9999 are Unix times of a finer unit, stored as seconds."""
+    if not pa.types.is_timestamp(column.type):
+        return times
+    counts, per_second = arrow.to_numpy(column.view(pa.int64())), _PER_SECOND[column.type.unit]
+    if int(counts.max()) // per_second < _YEAR_10000:
+        return times
+    seconds = counts // per_second
+    return np.where(seconds < _YEAR_10000, times, _from_unix(seconds))
 
 
 def _cast(column: pa.Array, kind: pa.DataType) -> Times | None:
@@ -86,22 +111,23 @@ def _from_unix(numbers: Array) -> Times:
     )
 
 
-def _ordered(text: pa.Array, day_first: bool) -> Times:
+def _ordered(text: pa.Array, order: str) -> Times:
     """The dates under one day order. The wrong one usually fails within the first few."""
-    head = _written(_year_first(text[:50], day_first))
+    head = _written(_year_first(text[:50], order))
     if len(text) > len(head) and head.min() != _UNREAD:
-        return _written(_year_first(text, day_first))
+        return _written(_year_first(text, order))
     return np.pad(head, (0, len(text) - len(head)))
 
 
-def _year_first(text: pa.Array, day_first: bool) -> pa.Array:
+def _year_first(text: pa.Array, order: str) -> pa.Array:
+    date, parts = ORDERS[order]
     for pattern, replacement in (
         (rf"^([A-Za-z]+,? |\d\d?:[\d:]+,? (?:[AP]M )?)({_YEAR_LAST}.*)", r"\2 \1"),
-        (f"^{_YEAR_LAST}", r"@\3-\2-\1" if day_first else r"@\3-\1-\2"),
+        (f"^{date}", f"@{parts}"),
         (r"^@([0-6]\d-)", r"20\1"),
         (r"^@(\d\d-)", r"19\1"),
         (r"^@", ""),
-        (rf"^.*\s{_YEAR_LAST}.*", ""),  # a place where pandas would guess the order
+        (rf"^(.*\s)?{_YEAR_LAST}.*", ""),  # where pandas would guess the order
         (r"^\d{4}-(1[3-9]|[2-9]\d)-.*", ""),  # pandas would swap an impossible month with the day
     ):
         text = pc.replace_substring_regex(text, pattern, replacement, max_replacements=1)

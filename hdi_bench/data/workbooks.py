@@ -25,7 +25,8 @@ def workbook_table(stream: Any, source: str, options: ReadOptions, needed: int) 
 
     def table(name: str) -> Table:
         text = _as_csv(sheet(name).to_python(skip_empty_area=False))
-        found = text_table(text, source, options.model_copy(update={"separator": ","}), needed)
+        as_written = options.model_copy(update={"separator": ",", "quoting": True})
+        found = text_table(text, source, as_written, needed)
         return replace(found, form=f"workbook, sheet {name}")
 
     try:

@@ -240,3 +240,38 @@ def test_other_real_files(file, options, counts, real_data):
         ratings.n_items,
         ratings.reading.repeated_pairs,
     ) == counts
+
+
+def test_an_import_with_options_keeps_the_published_count(monkeypatch, write, triples):
+    monkeypatch.setitem(
+        CATALOGUE, "douban", replace(CATALOGUE["douban"], ratings=5, users=2, items=3)
+    )
+    path = write("10 1 5\n10 1 4\n20 1 1\n30 1 2\n10 2 3\n")
+    import_copy(CATALOGUE["douban"], path, ReadOptions(user=2, item=1))
+    ratings = load("douban")
+    assert (triples(ratings), ratings.reading.repeated_pairs) == (EXPECTED, 1)
+
+
+def redirect(target):
+    def answer(handler):
+        handler.send_response(302)
+        handler.send_header("Location", target)
+        handler.end_headers()
+
+    return answer
+
+
+def test_redirects_are_followed_but_not_for_ever(look_alike, server):
+    server.pages = {"/ml-1m.zip": redirect("/ml-1m.zip"), "/moved": look_alike("ml-1m")}
+    with pytest.raises(DownloadError, match="redirects without end"):
+        load("ml-1m")
+    server.pages["/ml-1m.zip"] = redirect("/moved")
+    assert len(load("ml-1m")) == 4
+
+
+def test_silence_in_mid_download_is_named(server, monkeypatch):
+    monkeypatch.setattr("hdi_bench.data.download.TIMEOUT", 0.3)
+    server.pages["/ml-1m.zip"] = lambda handler: (handler.send(b"PK", 99), handler.rfile.read(1))
+    with pytest.raises(DownloadError, match=r"no answer within 0\.3 s"):
+        load("ml-1m")
+    assert stored() == []

@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.io
 import scipy.sparse
@@ -93,7 +94,7 @@ def test_given_parts_share_one_id_space(write, triples, read):
     assert ratings.digest == read("".join(texts.values())).digest
     assert parts.tolist() == [TEST, TRAIN, TRAIN, VALIDATION, TEST]
     assert triples(ratings.select(parts == VALIDATION)) == [("b", "y", 5)]
-    with pytest.raises(InputError, match=r"user 'a' and item 'y' are in train .* and in test"):
+    with pytest.raises(InputError, match=r"user 'a' and item 'y' are in the train .* the test"):
         load_parts({TRAIN: files[TRAIN], TEST: write("a,y,4\n")})
 
 
@@ -141,3 +142,35 @@ def test_random_ratings_in_random_spellings(seed, read, triples, small_blocks):
     assert (np.diff(ratings.users.astype(int) * ratings.n_items + ratings.items) > 0).all()
     shuffled = rng.sample([(*pair, value) for pair, value in latest.items()], len(latest))
     assert load(pd.DataFrame(shuffled)).digest == ratings.digest
+
+
+def test_parquet_columns_after_an_index_or_with_dots(tmp_path, triples):
+    columns = {"user": [1], "user.age": [30], "item": [2], "__index_level_0__": [3], "rating": [4]}
+    pq.write_table(pa.table(columns), tmp_path / "r.parquet")
+    assert triples(load(tmp_path / "r.parquet")) == [(1, 2, 4)]
+
+
+def test_milliseconds_stored_as_seconds(tmp_path):
+    stamps = pa.array([1_700_000_000_000, 1_700_000_001_000], pa.timestamp("s"))
+    unused = pa.array([2**62, None], pa.timestamp("ms"))
+    columns = {"user": [1, 2], "item": [1, 1], "rating": [4, 5], "time": stamps, "x": unused}
+    pq.write_table(pa.table(columns), tmp_path / "r.parquet")
+    for source in (tmp_path / "r.parquet", pa.table(columns)):
+        assert load(source).times.tolist() == [1_700_000_000, 1_700_000_001]
+
+
+@pytest.mark.parametrize(
+    ("values", "precision"),
+    [([4.0, 0.5], None), ([4.0, 0.5], 16), ([2e8, 3e8], 16), (np.array([4, 1], np.uint32), None)],
+)
+def test_what_scipy_writes(values, precision, tmp_path, triples):
+    matrix = scipy.sparse.coo_array((values, ([0, 1], [2, 0])))
+    scipy.io.mmwrite(tmp_path / "r.mtx", matrix, precision=precision)
+    assert triples(load(tmp_path / "r.mtx")) == [("1", "3", values[0]), ("2", "1", values[1])]
+
+
+def test_overlapping_parts_are_named_by_their_paths(write):
+    files = {TRAIN: write(CSV, "train.csv"), TEST: write(CSV, "test.csv")}
+    with pytest.raises(InputError) as raised:
+        load_parts(files)
+    assert f"the train file {files[TRAIN]} and in the test file {files[TEST]}" in str(raised.value)

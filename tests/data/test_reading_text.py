@@ -3,6 +3,9 @@ import gzip
 import io
 import logging
 import lzma
+import os
+import tarfile
+import threading
 import zipfile
 
 import pytest
@@ -50,6 +53,18 @@ SPELLINGS = {
     "title without header": "My ratings\n" + BODY,
     "title of three words": "Film ratings 2024\n" + BODY.replace(",", " "),
     "title with usual names": "User item ratings\n" + CLEAN,
+    "sentence above commas": "User ratings by movie\n" + BODY,
+    "sentence above spaces": "User ratings by movie\n" + BODY.replace(",", " "),
+    "usual names above tabs": "Ratings, user, movie\n" + BODY.replace(",", "\t"),
+    "numbered rows": "#,user,item,rating\n1,u1,i1,4.5\n2,u1,i2,3\n3,u2,i1,0\n",
+    "numbered rows and spaces": "# user item rating\n1 u1 i1 4.5\n2 u1 i2 3\n3 u2 i1 0\n",
+    "numbered rows, unusual header": "#,who,what,mark\n1,u1,i1,4.5\n2,u1,i2,3\n3,u2,i1,0\n",
+    "comment that omits the time": "# user item rating\n"
+    + BODY.replace(",", " ").replace("\n", " 978300760\n"),
+    "exponents": "u1 i1 4.500000e+00\nu1 i2 3.000000e+00\nu2 i1 0.000000e+00\n",
+    "hotel and title": "user_id,hotel_id,rating,title\n" + BODY.replace("\n", ",Great\n"),
+    "rating and vote": "user,item,review_rating,vote\n" + BODY.replace("\n", ",120\n"),
+    "title as the item": "user,title,rating,review_id\n" + BODY.replace("\n", ",9\n"),
     "padded title": "Export,,\nBy,Ann,\n,,\n" + CLEAN,
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "comments": "% bip weighted\n% 3 2\n# user, item and more\n" + BODY.replace(",", " "),
@@ -121,7 +136,7 @@ def test_a_bad_first_row_does_not_vanish(first, read):
         (",i2,4", "the user is missing"),
         ("u1,i2", "expected 3 columns, found 2"),
         ("u1,i2,4,5", "expected 3 columns, found 4"),
-        ('"u1,i2,4\n"u3,i2,4', "line break"),
+        ('"u\n3",i2,4', "line break"),
     ],
 )
 def test_a_bad_row_is_named_or_skipped_and_counted(row, cause, read, triples):
@@ -271,3 +286,102 @@ def test_scattered_bad_rows_are_all_counted(read, small_blocks):
     ratings = read("\n".join(rows), skip_bad_rows=True)
     assert (len(ratings), ratings.reading.bad_rows) == (389, 6)
     assert "line 74: the rating 'x'" in ratings.reading.first_bad_row
+
+
+def reviews(separator, texts):
+    rows = [[f"u{n}", f"i{n % 7}", str(n % 5 + 1), texts.get(n, "fine")] for n in range(1000)]
+    return "".join(separator.join(row) + "\n" for row in [["user", "item", "rating", "a"], *rows])
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ", ", "::", " "])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        {300: '"Best', 900: '"Meh"!'},
+        {300: '"Best', 900: 'ever"'},
+        {300: '"Best', 301: '"Worst'},
+        {300: '"Best', 5: '12"'},
+    ],
+)
+def test_a_stray_quote_swallows_no_rows(separator, texts, read):
+    text = reviews(separator, texts)
+    with pytest.raises(InputError, match=r"line 302: the quote at '\"Best'.*--no-quoting"):
+        read(text, skip_bad_rows=True)
+    assert read(text, quoting=False).digest == read(reviews(separator, {})).digest
+
+
+def test_a_stray_quote_does_not_make_a_title_of_rows(read):
+    text = '"Al,i1,4\nu2,i1,3\nu3,i1,2"\n\n' + BODY
+    with pytest.raises(InputError, match=r"line 1: the quote .*--no-quoting"):
+        read(text)
+
+
+def test_quoted_lines_of_prose_are_one_value(read, small_blocks):
+    texts = dict.fromkeys(range(0, 1000, 2), '"Good,\n""fun"", fast, loud, long\n\n10, no less"')
+    texts |= dict.fromkeys(range(1, 1000, 6), '12" vinyl')
+    assert read(reviews(",", texts)).digest == read(reviews(",", {})).digest
+
+
+def test_quoting_vouches_for_a_value_that_looks_like_rows(read):
+    text = reviews(",", {3: '"My log:\nann,Up,5,good"'})
+    with pytest.raises(InputError, match=r"runs on to line 6.*\(--quoting\)"):
+        read(text)
+    assert len(read(text, quoting=True)) == 1000
+
+
+@pytest.mark.parametrize(
+    ("header", "role", "real"),
+    [
+        ("author_id,item,rating,username", "user", "author_id"),
+        ("user,wineId,rating,title", "item", "wineId"),
+        ("user,item,taste_rating,vote", "rating", "taste_rating"),
+    ],
+)
+def test_a_doubtful_name_does_not_beat_a_likely_one(header, role, real, read, triples):
+    text = f"{header}\n" + BODY.replace("\n", ",9\n")
+    with pytest.raises(InputError, match=f"the {role} could be '{real}' or .*--{role}-column"):
+        read(text)
+    assert triples(read(text, **{role: real})) == EXPECTED
+
+
+def test_numbered_pairs_keep_their_columns(write):
+    path = write("#,user,item,date\n1,7,10,2024-01-01\n2,8,11,2024-01-02\n")
+    pairs = load_pairs(path)
+    assert (pairs.users.to_pylist(), pairs.items.to_pylist()) == (["7", "8"], ["10", "11"])
+    with pytest.raises(InputError, match="which column is the rating"):
+        load(path)
+
+
+@pytest.mark.parametrize("title", ["User ratings by movie", "User movie ratings"])
+def test_a_title_above_ids_with_spaces(title, read, triples):
+    ratings = read(f"{title}\nann,Toy Story,5\nbob,The Big Sleep,4\n")
+    assert triples(ratings) == [("ann", "Toy Story", 5), ("bob", "The Big Sleep", 4)]
+
+
+@pytest.mark.parametrize("gap", [0, 300])
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_whole_column_settles_the_decimal_mark(gap, step, read, small_blocks):
+    def text(cell):
+        rows = [f"a;x;{cell}\n", *(f"u{n};x;3\n" for n in range(gap)), "b;x;4,5\n"]
+        return "".join(rows[::step])
+
+    assert read(text("1,250")).values[:2].tolist() == [1.25, 4.5]
+    with pytest.raises(InputError, match=r"'1\.250'.*--decimal"):
+        read(text("1.250"), skip_bad_rows=True)
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_a_tar_through_a_pipe(mode, write, monkeypatch, triples):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=mode) as archive:
+        archive.add(write(CLEAN + "\n" * 20_000), "ratings.csv")
+    reader, writer = os.pipe()
+
+    def send():
+        with os.fdopen(writer, "wb") as pipe:
+            pipe.write(buffer.getvalue())
+
+    threading.Thread(target=send, daemon=True).start()
+    with os.fdopen(reader) as pipe:
+        monkeypatch.setattr("sys.stdin", pipe)
+        assert triples(load("-")) == EXPECTED

@@ -89,3 +89,18 @@ def test_times_have_a_digest_of_their_own(read):
     first, second = read(dated(SECONDS)), read(dated(SECONDS[::-1]))
     assert first.digest == second.digest
     assert first.times_digest != second.times_digest
+
+
+@pytest.mark.parametrize("mark", "-/.")
+def test_a_short_year_may_come_first(mark, read):
+    text = "a,x,1,23-12-28\na,x,5,24-01-05\n".replace("-", mark)
+    with pytest.raises(InputError, match=r"the day or the year first.*--day-first.*--year-first"):
+        read(text)
+    ratings = read(text, year_first=True)
+    assert (ratings.values.tolist(), ratings.times.tolist()) == ([5], [1704412800])
+    assert read(text, day_first=True).values.tolist() == [1]
+
+
+def test_one_late_date_shows_that_the_year_is_first(read, small_blocks):
+    times = read(dated(["24-02-01 09:30"] * 100 + ["99-12-25 18:05"])).times
+    assert times.tolist() == [SECONDS[0]] * 100 + [SECONDS[1]]
