@@ -119,10 +119,11 @@ class Splitter:
             return data
         # A quote opens a cell only at its start; elsewhere it is a character, as in 12" vinyl.
         rest = rf"{character}*+(?:{between}|\n|\Z)"
-        one_line_cells = re.compile(rf'(?: *+(?:"(?:[^"\n]++|"")*+"|(?!")){rest})*+ *+')
+        harmless = rf'"(?:[^"\n]++|""|\n(?!{self._row.pattern}))*+"'
+        harmless_cells = re.compile(rf'(?: *+(?:{harmless}|(?!")){rest})*+ *+', re.MULTILINE)
         long_cell = re.compile(rf'"(?:[^"]++|"")*+"{rest}')
         start = 0
-        while (cells := one_line_cells.match(text, start)) and (start := cells.end()) < len(text):
+        while (cells := harmless_cells.match(text, start)) and (start := cells.end()) < len(text):
             while not (cell := long_cell.match(text, start)):
                 if not (more := _up_to_a_quote(stream, MAX_LINE - len(text) + start)):
                     raise self._stray_quote(text, start, line, "is never closed.")
