@@ -1,6 +1,6 @@
 """The Python interface. The command line is a thin shell over the same calls."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from hdi_bench.data import loading
 from hdi_bench.data.options import ReadOptions
 from hdi_bench.data.ratings import Ratings
+from hdi_bench.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,4 +68,6 @@ def run(
 
 
 def _paths(files: File | Iterable[File]) -> list[Path]:
+    if isinstance(files, Mapping):
+        raise InputError("A config is a YAML file: give its path.")
     return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]

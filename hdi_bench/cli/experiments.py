@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hdi_bench.cli.progress import showing_progress
-from hdi_bench.cli.shared import Jobs, Plugins, Repeats, emit, emit_rows, load_plugins
+from hdi_bench.cli.shared import Jobs, Plugins, Repeats, emit, emit_rows, load_plugins, model_names
 
 
 class FileFormat(StrEnum):
@@ -17,9 +17,7 @@ class FileFormat(StrEnum):
 
 
 def init(
-    folder: Annotated[
-        Path, typer.Argument(metavar="[DIR]", help="Where to put configs/.")
-    ] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put configs/.")] = Path(),
 ) -> None:
     """Write a starter config and the papers' configs."""
     from hdi_bench.experiment.starter import copy_configs
@@ -30,7 +28,7 @@ def init(
 
 
 def run(
-    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML configs.")],
+    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG", help="YAML configs.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")] = Path("results"),
     repeats: Repeats = None,
     jobs: Jobs = None,
@@ -83,7 +81,10 @@ def splits(
 
 
 def models(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A model's name.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="NAME", help="A model's name.", autocompletion=model_names),
+    ] = None,
     plugins: Plugins = None,
 ) -> None:
     """List the models, or one model's settings and defaults."""

@@ -3,7 +3,14 @@
 import json
 from collections.abc import Iterator
 
-from hdi_bench.models.lookup import build_model, canonical_name, kind_of, preset_of, summary_of
+from hdi_bench.models.lookup import (
+    build_model,
+    canonical_name,
+    kind_of,
+    model_names,
+    preset_of,
+    summary_of,
+)
 from hdi_bench.models.plugins import load_installed_plugins
 from hdi_bench.models.presets import PRESETS
 from hdi_bench.models.registry import PARTS
@@ -19,9 +26,9 @@ def model_rows() -> Iterator[tuple[str, str, str]]:
     load_installed_plugins()
     for name, preset in PRESETS.items():
         yield name, ", ".join(alias.upper() for alias in preset.aliases), preset.summary
-    for name, entry in PARTS.items():
-        if entry.digest or kind_of(entry.part) == "model":
-            yield name, "", summary(name) + " (plug-in)" * bool(entry.digest)
+    for name in model_names():
+        if name in PARTS and name not in PRESETS:
+            yield name, "", summary(name) + " (plug-in)" * bool(PARTS[name].digest)
 
 
 def setting_rows(name: str) -> Iterator[tuple[str, str, str]]:

@@ -47,6 +47,8 @@ def report(
     from hdi_bench.report.results import read_results
 
     found, out = read_results(folder, experiments or ()), out or folder / _PAGE
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is HTML, so --out should end in .html, not {out.name}.")
     require_writable(out)
 
     from hdi_bench.report.figures.charts import gallery_of

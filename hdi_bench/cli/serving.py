@@ -1,13 +1,15 @@
 """Commands that fit one model on a user's ratings, and use it."""
 
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hdi_bench.cli.reading import with_reading_options
-from hdi_bench.cli.shared import Jobs, Plugins, load_plugins
+from hdi_bench.cli.shared import Jobs, Plugins, load_plugins, model_names
 from hdi_bench.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,7 +30,10 @@ def fit(
         str, typer.Argument(metavar="RATINGS", help="A file, a dataset's name, or - for stdin.")
     ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="Where to save the model (.npz).")],
-    model: Annotated[str, typer.Option(metavar="NAME", help="See `hdi-bench models`.")] = "auto",
+    model: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="See `hdi-bench models`.", autocompletion=model_names),
+    ] = "auto",
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A setting of the model. Repeatable."),
@@ -39,12 +44,14 @@ def fit(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Train a model on your ratings, report its validation error, and save it."""
+    """Train a model on your ratings, and save it."""
     from hdi_bench.files import require_writable
     from hdi_bench.serving.fitting import fit_recommender
 
     load_plugins(plugins)
     require_writable(out, keeping=[ratings, *(plugins or ())])
+    if str(out) == "-" or (out.suffix != ".npz" and out.is_file() and not _is_model(out)):
+        raise InputError(f"{out} is not a model file. Give --out a name that ends in .npz.")
     settings = {"seed": seed, **_settings(assignments or [])}
     fit_recommender(ratings, model, settings, jobs, reading).save(out)
     print(f"Saved {out}.", file=sys.stderr)
@@ -69,16 +76,21 @@ def predict(
 ) -> None:
     """Predict ratings for user-item pairs, in the order given."""
     from hdi_bench.data.loading import load_pairs
-    from hdi_bench.data.writing import write_table
     from hdi_bench.files import require_writable
     from hdi_bench.serving.saving import load_model
 
     load_plugins(plugins)
     require_writable(out, keeping=[model, pairs])
     fitted, asked = load_model(model), load_pairs(pairs, reading)
+    columns = fitted.about["columns"]
+    if columns and reading.user is None and reading.item is None:
+        told = " ".join(f"--{role}-column {name}" for role, name in columns.items())
+        print(
+            f"Fitted with {told}. The pairs are read as: {asked.reading.columns}.", file=sys.stderr
+        )
     timed = fitted.trained.scorer.needs_times
     times = asked.require_times("A model fitted with use_time") if timed else None
-    write_table(fitted.prediction_table(asked.users, asked.items, times, interval), out)
+    _write(fitted.prediction_table(asked.users, asked.items, times, interval), out)
 
 
 @with_reading_options
@@ -88,7 +100,7 @@ def recommend(
         list[str] | None,
         typer.Option("--user", metavar="ID", help="Repeatable. By default all users, or NEW's."),
     ] = None,
-    top: Annotated[int, typer.Option(min=1, metavar="K", help="Items for each user.")] = 10,
+    top: Annotated[int, typer.Option(metavar="K", help="Items for each user.")] = 10,
     ratings: Annotated[
         str | None, typer.Option(metavar="NEW", help="New ratings to fold in, with no retraining.")
     ] = None,
@@ -100,7 +112,6 @@ def recommend(
 ) -> None:
     """List the best items that users have not rated."""
     from hdi_bench.data.loading import load
-    from hdi_bench.data.writing import write_table
     from hdi_bench.files import require_writable
     from hdi_bench.serving.saving import load_model
 
@@ -110,7 +121,24 @@ def recommend(
         load_model(model),
         None if ratings is None else load(ratings, reading, alone=False),
     )
-    write_table(fitted.recommendation_tables(users or None, top, new, jobs), out)
+    _write(fitted.recommendation_tables(users or None, top, new, jobs), out)
+
+
+def _write(tables: Any, out: Path | None) -> None:
+    from hdi_bench.data.writing import write_table
+
+    try:
+        write_table(tables, None if str(out) == "-" else out)
+    except BrokenPipeError:  # the reader, such as head, has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _is_model(path: Path) -> bool:
+    from hdi_bench.serving.saving import load_model
+
+    with suppress(InputError):
+        return bool(load_model(path))
+    return False
 
 
 def _settings(assignments: list[str]) -> dict[str, Any]:

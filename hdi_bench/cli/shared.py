@@ -9,7 +9,7 @@ import typer
 
 Jobs = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="Cores to use; all by default. Never changes a result."),
+    typer.Option(metavar="N", help="Cores to use; all by default. Never changes a result."),
 ]
 Plugins = Annotated[
     list[Path] | None,
@@ -24,6 +24,12 @@ def load_plugins(files: list[Path] | None) -> None:
 
     for file in files or ():
         load_plugin(file)
+
+
+def model_names() -> list[str]:
+    from hdi_bench.models.lookup import model_names
+
+    return model_names()
 
 
 def emit(text: str) -> None:

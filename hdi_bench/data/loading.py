@@ -193,4 +193,4 @@ def _note(reading: Reading, label: str) -> None:
         logger.info("%s: skipped %s. The first: %s", label, count, reading.first_bad_row)
     if reading.repeated_pairs:
         count = f"{reading.repeated_pairs:,} repeated pair{'s' * (reading.repeated_pairs > 1)}"
-        logger.info("%s: %s, of which the latest rating is kept.", label, count)
+        logger.info("%s: %s, of which the latest rating, else the last, is kept.", label, count)

@@ -195,6 +195,8 @@ def _by_position(
         f"{table.source}: cannot tell which column is the {' or the '.join(missing)}: {seen}. "
         f"Each row needs a user, an item{' and a rating' if rated else ''}. Give column names or "
         f"numbers with {', '.join(map(option, missing))}."
+        + " A matrix with a column for each item must first be melted into rows."
+        * (table.width > 12)
     )
 
 

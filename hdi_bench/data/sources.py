@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from hdi_bench.data import arrow
@@ -29,7 +30,7 @@ Batches = Callable[[Sequence[int]], Iterable[list[Any]]]
 @contextmanager
 def open_table(source: Any, options: ReadOptions, needed: int) -> Iterator[Table]:
     if not isinstance(source, Path):
-        yield _memory_table(source)
+        yield _memory_table(source, options)
         return
     name = source_name(source)
     with open_unpacked(source, options.sheet) as (stream, is_workbook):
@@ -82,7 +83,14 @@ def _parquet_table(stream: Any, source: str) -> Table:
     return _typed_table(source, "Parquet", names, sample, batches)
 
 
-def _memory_table(source: Any) -> Table:
+def _memory_table(source: Any, options: ReadOptions) -> Table:
+    if isinstance(source, list | dict | np.ndarray):
+        import pandas as pd
+
+        try:
+            source = pd.DataFrame(source, dtype=None if isinstance(source, np.ndarray) else object)
+        except ValueError as error:
+            raise InputError(f"These ratings do not make a table: {error}") from None
     # An object of a library that was never imported cannot be here.
     pandas, sparse = sys.modules.get("pandas"), sys.modules.get("scipy.sparse")
     if sparse and sparse.issparse(source) and source.ndim == 2:
@@ -90,6 +98,12 @@ def _memory_table(source: Any) -> Table:
         form, names = "sparse matrix", ["user", "item", "rating"]
         columns = [entries.row, entries.col, entries.data]
     elif pandas and isinstance(source, pandas.DataFrame):
+        for role, given in options.model_dump(include={"user", "item", "rating", "time"}).items():
+            if type(given) is int and given in list(source.columns):
+                raise InputError(
+                    f"{role}={given} could be the column labelled {given}, or the one at that place "
+                    "counted from 1. Give the DataFrame's columns names."
+                )
         levels = [level for level in source.index.names if level and level not in source.columns]
         form, names = "DataFrame", [*source.columns, *levels]
         columns = [source.iloc[:, n].array for n in range(source.shape[1])]
@@ -100,7 +114,7 @@ def _memory_table(source: Any) -> Table:
     else:
         raise InputError(
             f"Cannot read ratings from a {type(source).__name__}. Give a path, a dataset's name, "
-            "a DataFrame or a SciPy sparse matrix."
+            "a DataFrame, a list of rows or a SciPy sparse matrix."
         )
 
     def batches(wanted: Sequence[int]) -> Iterator[list[Any]]:

@@ -44,10 +44,12 @@ class SplitPlan(Settings):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
+        if self.by == "time" and (self.folds or not self.ratio):
+            raise ValueError(
+                "a split by time takes a ratio and no folds: {by: time, ratio: 7:1:2}."
+            )
         if (self.ratio is None) == (self.folds is None):
             raise ValueError("needs either ratio or folds.")
-        if self.folds and self.by == "time":
-            raise ValueError("a split by time takes a ratio, not folds.")
         return self
 
     def __str__(self) -> str:

@@ -1,5 +1,6 @@
 """A config file, checked in full before any work starts."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +14,12 @@ from hdi_bench.evaluation.splits import SplitPlan
 from hdi_bench.experiment.documents import Document
 from hdi_bench.experiment.entries import MAX_MODELS, methods_of
 from hdi_bench.experiment.sources import Source
+from hdi_bench.models.gradient import Loop
 from hdi_bench.models.method import Method
 from hdi_bench.models.task import Monitor, Seed
 from hdi_bench.settings import SettingError, Settings, within
+
+logger = logging.getLogger(__name__)
 
 MAX_REPEATS = 1000
 MAX_RUNS = 100_000
@@ -56,6 +60,8 @@ def read_config(path: Path, repeats: int | None = None) -> Config:
     if not isinstance(document.value, Mapping):
         raise InputError(f"{path} should hold keys, such as 'dataset:' and 'models:'.")
     with document.locating():
+        for key in document.value.keys() & {*Loop.model_fields, "lr", "reg", "tune", "label"}:
+            raise SettingError(f"belongs in a model's entry, like {{model: sgd, {key}: ...}}.", key)
         keys = _Keys.parse(document.value)
         config = Config(
             keys.name or path.stem,
@@ -67,6 +73,8 @@ def read_config(path: Path, repeats: int | None = None) -> Config:
             _metrics(keys.metrics),
             document.value,
         )
+    if "split" in document.value and all(source.given for source in config.sources.values()):
+        logger.warning("%s: the datasets' own train and test files overrule `split`.", path)
     runs = len(config.sources) * len(config.methods) * len(config.seeds) * (config.split.folds or 1)
     if runs > MAX_RUNS:
         raise InputError(f"{path} asks for {runs:,} runs, and the limit is {MAX_RUNS:,}.")
@@ -85,7 +93,8 @@ def _listed(value: Any) -> list[Any]:
 def _labelled(keys: _Keys, singular: str, parse: Any) -> dict[str, Any]:
     given = [key for key in (singular, f"{singular}s") if getattr(keys, key)]
     if not given:
-        raise SettingError(f"names no {singular}.", f"{singular}s")
+        key = singular if singular in keys.model_fields_set else f"{singular}s"
+        raise SettingError(f"names no {singular}.", key)
     if len(given) > 1:
         raise SettingError(f"give {singular} or {singular}s, not both.", given[1])
     labelled: dict[str, Any] = {}

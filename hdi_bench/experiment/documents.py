@@ -35,6 +35,8 @@ class Document:
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             problem = ", ".join(filter(None, [error.context, error.problem]))
+            if "\xa0".encode() in (source.encode() if isinstance(source, str) else source):
+                problem += ". It holds a no-break space, which YAML does not take for a space"
             place = f", line {mark.line + 1}" if mark else ""
             raise InputError(f"{name}{place}: not valid YAML: {problem}.") from None
         except yaml.YAMLError as error:
@@ -84,6 +86,8 @@ class Document:
         for key, child in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error(key, "a key must be plain text.")
+            if ":" in key.value and not child.value:
+                raise self._error(key, f"{key.value}: YAML needs a space after the colon.")
             if key.value in own:
                 first = self._lines[(*keys, key.value)]
                 raise self._error(key, f"{key.value}: repeats the key on line {first}.")

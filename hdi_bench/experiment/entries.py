@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any, get_args, get_origin
 
-from hdi_bench.errors import InputError, suggest
+from hdi_bench.errors import InputError
 from hdi_bench.models.method import Method
 from hdi_bench.models.registry import PARTS
 from hdi_bench.settings import SettingError
@@ -15,14 +15,9 @@ MAX_MODELS = 1000
 
 def methods_of(entry: Any) -> Iterator[tuple[str, Method]]:
     """Each labelled method that one entry stands for."""
-    if not isinstance(entry, str | Mapping):
-        raise InputError("should be a name, or keys such as {model: sgd, rank: 50}.")
+    if not isinstance(entry, str) and not (isinstance(entry, Mapping) and "model" in entry):
+        raise InputError("an entry is a name, or keys such as {model: sgd, rank: 50}.")
     settings = {"model": entry} if isinstance(entry, str) else dict(entry)
-    if "model" not in settings:
-        first = next(iter(settings), "")
-        raise SettingError(
-            f"an entry starts with the key 'model'. {suggest(first, ['model'])}", first
-        )
     name = settings.pop("model")
     label = settings.pop("label", name)
     for key, text in (("model", name), ("label", label)):

@@ -1,5 +1,6 @@
 """Running configs: plan, write down what each experiment consists of, then do what is missing."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,8 @@ from hdi_bench.experiment.planning import Batch, outstanding, plan_experiment
 from hdi_bench.experiment.records import Manifest, Record
 from hdi_bench.experiment.store import Store
 from hdi_bench.machine import core_count
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ def run_experiments(
         batches = outstanding(plans, store)
         for batch in batches if scheduler is None else ():
             refuse_too_large(batch)
+        earlier = {manifest.name: manifest for manifest in store.manifests()}
         for plan in plans:
+            _mention_lost_rows(earlier.get(plan.manifest.name), plan.manifest)
             store.write_manifest(plan.manifest)
         keys = {key for plan in plans for row in plan.manifest.rows for key in row.records}
         tally = _Tally(batches, len(keys), watch)
@@ -62,6 +67,12 @@ def run_experiments(
         for batch in batches:
             execute(batch, partial(deliver, batch))
     return [plan.manifest for plan in plans]
+
+
+def _mention_lost_rows(earlier: Manifest | None, new: Manifest) -> None:
+    rows = {(row.dataset, row.model) for row in new.rows}
+    if earlier and any((row.dataset, row.model) not in rows for row in earlier.rows):
+        logger.info("This replaces the table of '%s'. Its earlier runs stay stored.", new.name)
 
 
 @contextmanager

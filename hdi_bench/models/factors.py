@@ -25,6 +25,13 @@ class Factors(Scorer):
         if len(shapes[0]) != 2 or shapes[0][1:] != shapes[1][1:]:
             raise ValueError(f"factors should be two matrices of one width, not {shapes}")
 
+    def require_shape(self, n_users: int, n_items: int) -> None:
+        found = len(self.user_factors), len(self.item_factors)
+        if found != (n_users, n_items):
+            raise ValueError(
+                f"factors need a row for each of {n_users} users and {n_items} items, not {found}"
+            )
+
     @cached_property
     def _user_rows(self) -> Floats:
         return _rows(self.user_factors, self.user_bias, USER_BIAS)

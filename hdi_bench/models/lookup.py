@@ -24,12 +24,20 @@ def kind_of(part: type[Part]) -> str:
     return next(kind for kind, base in KINDS.items() if issubclass(part, base))
 
 
+def model_names() -> list[str]:
+    """Built-in rules and controllers also work as models, but are offered only as settings."""
+    own = (name for name, entry in PARTS.items() if entry.digest or kind_of(entry.part) == "model")
+    return [*PRESETS, *map(str.upper, _ALIASES), *own]
+
+
 def canonical_name(name: str) -> str:
     load_installed_plugins()
     name = str(name)
     key = _ALIASES.get(name.lower(), name.lower())
     if key not in PRESETS and key not in PARTS:
-        hint = suggest(name, dict.fromkeys([*PRESETS, *_ALIASES, *PARTS]))
+        if "," in name:
+            raise InputError(f"a list of models needs brackets: [{name}].")
+        hint = suggest(name.lower().replace("pp", "++"), model_names())
         raise InputError(f"unknown model '{name}'. {hint} A plug-in's model needs --plugin FILE.")
     return key
 
@@ -54,7 +62,9 @@ def build_model(name: str, settings: Mapping[str, Any], registry: Registry = PAR
     preset = preset_of(name, registry)
     if preset is not None:
         return _assemble(name, preset, dict(settings), registry)
-    model = registry[name].part.parse({**registry[name].defaults, **settings})
+    entry = registry[name]
+    _refuse_unknown(name, settings, list(entry.part.model_fields))
+    model = entry.part.parse({**entry.defaults, **settings})
     assert isinstance(model, Model)
     return model
 
@@ -72,10 +82,7 @@ def _assemble(
     classes = {"loop": Loop} | {kind: _part_named(kind, names[kind], registry) for kind in names}
 
     owned = [key for part in classes.values() for key in part.model_fields]
-    for key in given:
-        if key not in owned:
-            hint = suggest(key, [*owned, *_DEFAULT_PARTS, *preset.switches])
-            raise SettingError(f"{name} has no such setting. {hint}", key)
+    _refuse_unknown(name, given, [*owned, *_DEFAULT_PARTS, *preset.switches])
     for key in owned:
         if owned.count(key) > 1:
             both = " and ".join(c.__name__ for c in classes.values() if key in c.model_fields)
@@ -94,6 +101,13 @@ def _assemble(
             "its linear-time pass needs a plain step, as in sgd and backtracking."
         )
     return model
+
+
+def _refuse_unknown(name: str, given: Mapping[str, Any], valid: list[str]) -> None:
+    for key in given:
+        if key not in valid:
+            hint = suggest(f"{key}_range" if f"{key}_range" in valid else key, valid)
+            raise SettingError(f"{name} has no such setting. {hint}", key)
 
 
 def _part_named(kind: str, name: str, registry: Registry) -> type[Part]:

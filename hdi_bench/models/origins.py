@@ -30,7 +30,7 @@ def is_built_in(part: Any) -> bool:
 
 def is_users_file(file: str) -> bool:
     """Neither hdi-bench's nor an installed library's."""
-    inside = file.startswith(("<frozen", *_LIBRARIES)) or Path(file).is_relative_to(PACKAGE)
+    inside = file.startswith(("<", *_LIBRARIES)) or Path(file).is_relative_to(PACKAGE)
     return not inside and not {"site-packages", "dist-packages"} & set(Path(file).parts)
 
 
@@ -38,6 +38,8 @@ def explain(error: BaseException, suspect: Callable[..., Any] | None = None) -> 
     """An error in one line, led by the last place in the user's own code that it passed through."""
     what = error.msg if isinstance(error, SyntaxError) else error
     text = str(what) if isinstance(error, HdiBenchError) else f"{type(error).__name__}: {what}"
+    if getattr(error, "code", None) == "model-field-missing-annotation":  # pydantic's
+        text = "a setting needs a type, as in `rank: int = 5`."
     text = " ".join(text.split())
     places: list[tuple[str | None, int | None]] = []
     if suspect is not None and not is_built_in(suspect):

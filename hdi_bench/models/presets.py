@@ -26,11 +26,11 @@ PRESETS = {
     "rsvd": Preset("SGD with regularisation.", {**_SECOND_PAPER, "lr": 0.002, "reg": 0.08}),
     "biased-mf": Preset(
         "RSVD with the mean and biases.",
-        {**_SECOND_PAPER, "predictor": "biased", "lr": 0.005, "reg": 0.06},
+        {**_SECOND_PAPER, "predictor": "biased", "lr": 0.01, "reg": 0.06},
     ),
     "svd++": Preset(
         "Biased factors with implicit feedback.",
-        {**_SECOND_PAPER, "predictor": "svd++", "lr": 0.005, "reg": 0.04},
+        {**_SECOND_PAPER, "predictor": "svd++", "lr": 0.005, "reg": 0.06},
     ),
     "bls-svd++": Preset(
         "SVD++ with a decaying step and a backtracking line search.",

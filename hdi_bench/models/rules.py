@@ -36,6 +36,8 @@ class Rule(Part):
             state = SimpleNamespace(**dict(zip(names, old, strict=True)))
             rule = self.model_copy(update=dict(zip(self.numbers(), numbers, strict=True)))
             moved = rule.step(row, gradient, lr, state)
+            if rule.__pydantic_private__ != self.__pydantic_private__:
+                raise TypeError("step cannot keep anything on self: count steps in scalar_state")
             if not getattr(moved, "is_row", False):
                 raise TypeError("step must return the new row")
             for name in vars(state).keys() - set(names):
@@ -46,7 +48,13 @@ class Rule(Part):
             return moved, [getattr(state, name) for name in names]
 
         sizes = len(self.row_state), len(self.scalar_state), len(self.numbers())
-        return trace_step(move, rank, biased, *sizes)
+        step, again = (trace_step(move, rank, biased, *sizes) for _ in range(2))
+        if step != again:
+            raise TypeError(
+                "step is compiled, not called for each rating, so it cannot draw random numbers or "
+                "keep a counter of its own: count steps in scalar_state"
+            )
+        return step
 
 
 @register("sgd")

@@ -13,6 +13,7 @@ from hdi_bench.errors import DivergedError
 from hdi_bench.evaluation.metrics import is_favourite
 from hdi_bench.models.baselines import Biases, fallback_for
 from hdi_bench.models.contract import Scorer
+from hdi_bench.models.factors import Factors
 from hdi_bench.models.task import Task
 
 _SCORES_IN_A_BLOCK = 2**17
@@ -41,6 +42,8 @@ class Trained:
                 f"fit must return a Scorer, such as Factors, not {type(scorer).__name__}"
             )
         train = task.train
+        if isinstance(scorer, Factors):
+            scorer.require_shape(train.n_users, train.n_items)
 
         def popularity() -> Offsets:
             liked = np.zeros(train.n_items, np.int64)

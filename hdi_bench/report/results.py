@@ -81,6 +81,12 @@ class Experiment:
 
     def model_named(self, name: str) -> str | None:
         alike = [model for model in self.models if model.lower() == name.lower()]
+        if not alike:  # M1 for sgd, or the other way
+            from hdi_bench.models.presets import PRESETS
+
+            groups = ({key, *preset.aliases} for key, preset in PRESETS.items())
+            same = next((group for group in groups if name.lower() in group), set())
+            alike = [model for model in self.models if model.lower() in same]
         return name if name in alike else next(iter(alike), None)
 
     def is_best(self, row: Row, measure: str) -> bool:

@@ -79,7 +79,7 @@ def matrix(experiment: Experiment, measure: str, spread: Spread = "var") -> Tabl
     def cell(row: Row) -> str:
         text = _cell(experiment, row, measure, spread)
         flaws = [f"{n} {why}" for n, why in ((row.failed, "failed"), (row.missing, "missing")) if n]
-        return f"{text} [{', '.join(flaws)}]" if flaws else text
+        return f"{text} ({', '.join(flaws)})" if flaws else text
 
     rows = [
         [dataset_title(experiment, dataset), *map(cell, experiment.rows_on(dataset))]
@@ -157,6 +157,20 @@ def _search_cost(row: Row) -> str:
     return f"{trials:.0f} trials, {passes:.0f} passes and {seconds:.2f} s"
 
 
+def _choices(row: Row) -> str:
+    chosen = [record.search["chosen"] for record in row.ok if record.search]
+    spans = []
+    for key in chosen[0]:
+        values = [each[key] for each in chosen]
+        if all(type(value) in (int, float) for value in values):
+            spans.append(
+                f"{key} " + " to ".join(dict.fromkeys(f"{f(values):.3g}" for f in (min, max)))
+            )
+        else:
+            spans.append(f"{key} " + " or ".join(dict.fromkeys(map(str, values))))
+    return f"It chose {', '.join(spans)}."
+
+
 def _notes(experiment: Experiment, spread: Spread) -> list[str]:
     manifest = experiment.manifest
     splits = dict.fromkeys(r.split.plan for row in experiment.rows for r in row.records)
@@ -170,7 +184,7 @@ def _notes(experiment: Experiment, spread: Spread) -> list[str]:
     for row in experiment.rows:
         if row.values("search_trials"):
             cost = f"its passes and seconds include a search of {_search_cost(row)} in each run"
-            notes.append(f"{row.model} on {row.dataset} is tuned: {cost}.")
+            notes.append(f"{row.model} on {row.dataset} is tuned: {cost}. {_choices(row)}")
         if row.failed:
             message = next(record.message for record in row.records if record.status != "ok")
             notes.append(f"{row.model} on {row.dataset}: {row.failed} failed, left out. {message}")

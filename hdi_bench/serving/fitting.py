@@ -1,7 +1,10 @@
 """Fitting one model on all of a user's ratings."""
 
 import logging
-from collections.abc import Mapping
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from hdi_bench.data.loading import load
@@ -10,12 +13,15 @@ from hdi_bench.errors import HdiBenchError
 from hdi_bench.machine import core_count, require_memory
 from hdi_bench.models.fitting import errors_of_mean
 from hdi_bench.models.method import Method
+from hdi_bench.models.registry import PARTS
 from hdi_bench.models.task import Monitor, Seed, Task
 from hdi_bench.models.trained import Trained
 from hdi_bench.serving.recommender import Recommender
 from hdi_bench.settings import Settings
 
 logger = logging.getLogger(__name__)
+
+_QUIET_SECONDS = 5
 
 
 class _Request(Settings):
@@ -31,17 +37,24 @@ def fit_recommender(
     reading: ReadOptions | None = None,
 ) -> Recommender:
     """`settings` are the model's, and may include the seed and the monitored error."""
-    own = _Request.model_fields
+    own = {*_Request.model_fields}
     request = _Request.parse({key: settings[key] for key in own if key in settings})
+    if reading is None:  # from Python, where the reading options come among the settings
+        taken = {key for entry in PARTS.values() for key in entry.part.model_fields}
+        options = (settings.keys() & ReadOptions.model_fields.keys()) - taken
+        reading, own = ReadOptions.parse({key: settings[key] for key in options}), own | options
     method = Method.parse(model, {key: value for key, value in settings.items() if key not in own})
     threads, ratings = core_count(jobs), load(source, reading)
     method.check(ratings)
     require_memory(method.memory(ratings) + 32 * len(ratings), f"Fitting {method.name}")
     task = Task(ratings, seed=request.seed, monitor=request.monitor, threads=threads)
     sizes = f"{len(ratings):,} ratings of {ratings.n_users:,} users and {ratings.n_items:,} items"
+    if ratings.reading.columns and not ratings.synthetic:
+        logger.info("Columns: %s.", ratings.reading.columns)
     logger.info("Fitting %s on %s%s.", method.name, sizes, " (synthetic)" * ratings.synthetic)
     try:
-        outcome = method.fit(task, validate=True)
+        with _signs_of_life(task):
+            outcome = method.fit(task, validate=True)
         trained = Trained.of(outcome.scorer, task)
     except HdiBenchError:
         raise
@@ -62,6 +75,7 @@ def fit_recommender(
         "validation": errors,
         "validation_of_mean": of_mean,
         "ratings": len(ratings),
+        "columns": reading.model_dump(include={"user", "item"}, exclude_none=True),
         "synthetic": ratings.synthetic,
         "scale_is_declared": ratings.declared_scale is not None,
         "latest_time": int(ratings.require_times("It").max())
@@ -70,3 +84,19 @@ def fit_recommender(
     }
     rated = (ratings.user_starts, ratings.items)
     return Recommender(trained, ratings.user_ids, ratings.item_ids, rated, about)
+
+
+@contextmanager
+def _signs_of_life(task: Task) -> Iterator[None]:
+    done, started = threading.Event(), time.monotonic()
+
+    def report() -> None:
+        while not done.wait(max(_QUIET_SECONDS, (time.monotonic() - started) / 5)):
+            passes = f"{task.trace.passes:,} passes" if task.trace.passes else "working"
+            logger.info("Still fitting after %.0f s: %s.", time.monotonic() - started, passes)
+
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

@@ -1,7 +1,7 @@
 """A trained model that speaks in the user's own ids."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -159,8 +159,12 @@ def _is_one(value: Any) -> bool:
 def _listed(values: Any) -> Any:
     if isinstance(values, Iterator):
         raise InputError("Give ids as a list or an array, not as an iterator.")
+    if getattr(values, "ndim", 1) > 1:
+        if values.shape[1:] != (1,):
+            raise InputError(f"Give ids as one column, not as a table of shape {values.shape}.")
+        return values.iloc[:, 0] if hasattr(values, "iloc") else values[:, 0]
     if not _is_one(values):
-        return values
+        return list(values) if isinstance(values, Set | Mapping) else values
     return [values.item() if isinstance(values, np.ndarray) else values]
 
 
@@ -181,7 +185,7 @@ def _seconds(times: Any, count: int) -> Times:
         return np.broadcast_to(given, count).astype(np.int64)
     stamps = read_times(arrow.whole(pa.array(_listed(times))), day_first=None, decimal=None)
     readings = list(stamps.readings.values())
-    if not readings or len(given) not in (1, count) or (readings[0] != readings[-1]).any():
+    if not readings or len(given) not in (1, count) or stamps.examples:
         raise InputError("Give one time for each pair: Unix seconds, datetimes or ISO dates.")
     return np.broadcast_to(readings[0] // MICROSECONDS, count).copy()
 

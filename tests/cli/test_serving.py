@@ -194,12 +194,14 @@ def test_a_damaged_or_foreign_model_file_is_named(command, write, tastes):
         (["--set", "lr=10"], 1, "Diverged"),
         (["--seed", "-1"], 2, "seed: should be"),
         (["--out", "ratings.csv"], 2, "also an input"),
+        (["--out", "notes.txt"], 2, "is not a model"),
         (["--out", "."], 2, "Cannot write"),
         (["--out", "ratings.csv/m.npz"], 2, "Cannot write"),
     ],
 )
 def test_a_failed_fit_loses_nothing(command, write, ratings_file, options, code, words):
     earlier, ratings = write("m.npz", "an earlier model"), ratings_file.read_bytes()
+    write("notes.txt", "mine")
     outcome = command("fit", "ratings.csv", "--model", "sgd", "--out", "m.npz", *options)
     assert outcome.code == code and words in outcome.err
     assert (earlier.read_text(), ratings_file.read_bytes()) == ("an earlier model", ratings)
@@ -207,3 +209,21 @@ def test_a_failed_fit_loses_nothing(command, write, ratings_file, options, code,
 
 def test_an_unknown_user_can_be_offered_every_item(tastes):
     assert len(hb.fit(tastes, "bias").recommend("stranger", top=1000)) == 40
+
+
+def test_ids_can_come_in_any_single_column(tastes):
+    model, expected = hb.fit(tastes, "bias", scale=(1, 5)), None
+    for form in (list, np.array, pd.Series, pd.DataFrame, lambda ids: np.array(ids)[:, None]):
+        found = model.predict(form(tastes.user[:200]), form(tastes.item[:200]))
+        expected = found if expected is None else expected
+        assert np.array_equal(found, expected) and len(set(found)) > 100
+    assert model.predict(np.array(0), np.array(tastes.item[0])) == expected[0]
+    with pytest.raises(hb.InputError, match="one column"):
+        model.predict(tastes, tastes)
+
+
+def test_predict_says_how_it_read_pairs_when_fit_needed_telling(command, tastes):
+    tastes[["item", "user", "rating"]].to_csv("t.csv", index=False, header=False)
+    command("fit", "t.csv", "--model=bias", "--user-column=2", "--item-column=1", "--out=m.npz")
+    outcome = command("predict", "m.npz", "t.csv", "--out", "-")
+    assert len(outcome.rows) == len(tastes) and "--user-column 2 --item-column 1" in outcome.err

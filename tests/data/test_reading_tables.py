@@ -59,8 +59,8 @@ def test_a_missing_value_names_its_row(column, frame):
 def test_unusable_objects(frame):
     with pytest.raises(InputError, match="no rows"):
         load(frame[:0])
-    with pytest.raises(InputError, match="from a list"):
-        load([1, 2])
+    with pytest.raises(InputError, match="from a set"):
+        load({1, 2, 3})
 
 
 def test_the_sheet_with_ratings_is_found(frame, tmp_path):
@@ -174,3 +174,18 @@ def test_overlapping_parts_are_named_by_their_paths(write):
     with pytest.raises(InputError) as raised:
         load_parts(files)
     assert f"the train file {files[TRAIN]} and in the test file {files[TEST]}" in str(raised.value)
+
+
+def test_plain_python_containers_are_tables():
+    rows = [(9007199254740993, 7, 4.5), (2, 8, 1.0)]
+    columns = dict(zip(("user", "item", "rating"), map(list, zip(*rows, strict=True)), strict=True))
+    expected = load(pd.DataFrame(columns))
+    for source in (rows, columns):
+        assert (load(source).digest, load(source).user_ids.integer) == (expected.digest, True)
+    assert load(np.array([[1, 7, 4.5], [2, 8, 1]])).values.tolist() == [4.5, 1]
+
+
+def test_a_number_that_is_also_a_column_label_is_refused():
+    frame = pd.DataFrame([[0, 5, 6, 4], [1, 7, 8, 2]])
+    with pytest.raises(InputError, match="labelled 1"):
+        load(frame, ReadOptions(user=1, item=2, rating=3))
