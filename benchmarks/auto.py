@@ -4,7 +4,9 @@ Every model trains on the 70% of a 7:1:2 split and may use all cores; myFM's sam
 Times cover fitting alone: no compiling, no building of a peer's input, and no predicting.
 """
 
+from contextlib import redirect_stderr
 from functools import partial
+from io import StringIO
 from itertools import product
 from typing import NamedTuple
 
@@ -88,7 +90,8 @@ def myfm(split: Split) -> Result:
         "n_kept_samples": MYFM_SWEEPS - MYFM_BURN_IN,
         "callback": lambda *_: (False, None),
     }
-    took = seconds(lambda: model.fit(None, train.values.astype(float), known, **options))
+    with redirect_stderr(StringIO()):  # its progress bar
+        took = seconds(lambda: model.fit(None, train.values.astype(float), known, **options))
     return scored(model.predict(None, asked), split, took)
 
 
