@@ -2,7 +2,6 @@ import numpy as np
 
 from hdi_bench.evaluation.metrics import errors
 from hdi_bench.evaluation.splits import Split, SplitPlan
-from hdi_bench.kernels.layout import zero_rows
 from hdi_bench.models.method import Method
 from hdi_bench.models.task import Task
 from hdi_bench.models.trained import Trained
@@ -32,9 +31,3 @@ def visiting_order(grid):
     count = len(grid.values)
     users, items = (np.asarray(c[:count] // grid.width, int) for c in (grid.users, grid.items))
     return list(zip(users, items, grid.values.astype(float), strict=True))
-
-
-def as_rows(values):
-    table = zero_rows(*values.shape)
-    table[:, : values.shape[1]] = values
-    return table

@@ -70,6 +70,7 @@ def predict(
             metavar="LEVEL", help="Add bounds that hold the rating, such as 0.9 of the time."
         ),
     ] = None,
+    jobs: Jobs = None,
     plugins: Plugins = None,
     *,
     reading: "ReadOptions",
@@ -90,7 +91,7 @@ def predict(
         )
     timed = fitted.trained.scorer.needs_times
     times = asked.require_times("A model fitted with use_time") if timed else None
-    _write(fitted.prediction_table(asked.users, asked.items, times, interval), out)
+    _write(fitted.prediction_table(asked.users, asked.items, times, interval, jobs), out)
 
 
 @with_reading_options

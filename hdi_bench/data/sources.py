@@ -101,8 +101,8 @@ def _memory_table(source: Any, options: ReadOptions) -> Table:
         for role, given in options.model_dump(include={"user", "item", "rating", "time"}).items():
             if type(given) is int and given in list(source.columns):
                 raise InputError(
-                    f"{role}={given} could be the column labelled {given}, or the one at that place "
-                    "counted from 1. Give the DataFrame's columns names."
+                    f"{role}={given} could be the column labelled {given}, or the one at that "
+                    "place counted from 1. Give the DataFrame's columns names."
                 )
         levels = [level for level in source.index.names if level and level not in source.columns]
         form, names = "DataFrame", [*source.columns, *levels]

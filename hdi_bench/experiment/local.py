@@ -41,13 +41,10 @@ def run_locally(batch: Batch, cores: int, deliver: Deliver) -> None:
         slots = min(most, len(jobs))
         place = Workplace(Repeats(batch.dataset), cores // slots, slots, threading.Event())
         with one_blas_thread():
-            if slots > 1:  # compiling holds the GIL, which would add to its neighbours' seconds
-                firsts = {
-                    job.label: replace(job, seed=jobs[0].seed, fold=jobs[0].fold) for job in jobs
-                }
-                _share_out(
-                    [partial(place.warm_up, job) for job in firsts.values()], 1, place.cancelled
-                )
+            # Compiling and importing hold the GIL, which would add to any run's seconds.
+            first = jobs[0]
+            models = {job.label: replace(job, seed=first.seed, fold=first.fold) for job in jobs}
+            _share_out([partial(place.warm_up, job) for job in models.values()], 1, place.cancelled)
             work = [partial(_run, place, job, deliver) for job in jobs]
             _share_out(work, slots, place.cancelled)
 

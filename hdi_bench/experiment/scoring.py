@@ -15,7 +15,7 @@ def score(
 ) -> tuple[dict[str, float | None], int]:
     """The errors over all, warm and cold test pairs, and the `rankings`; then the cold count."""
     test = split.test
-    predictions, cold = trained.predict(test.users, test.items, test.times)
+    predictions, cold = trained.predict(test.users, test.items, test.times, task.threads)
     metrics: dict[str, float | None] = {**errors(predictions, test.values)}
     for kind, rows in (("warm", ~cold), ("cold", cold)):
         if rows.any():

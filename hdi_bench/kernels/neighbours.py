@@ -4,10 +4,11 @@ import numpy as np
 
 from hdi_bench.arrays import Floats, Indices, Offsets, Times
 from hdi_bench.kernels.compiling import kernel
-from hdi_bench.kernels.layout import LANES
-from hdi_bench.kernels.vectors import load, spread, total
+from hdi_bench.kernels.layout import BIAS_LANES, LANES
+from hdi_bench.kernels.vectors import load, spread, store
 
 ITEM_TERMS = 4
+PANEL = 8 * LANES
 TIME_SCALES = (30.0, 600.0, 86_400.0, 2_592_000.0)
 """Seconds: a screenful of ratings, a sitting, a day and a month."""
 
@@ -18,6 +19,19 @@ _SHRINK_TIME = np.float32(2)
 
 
 @kernel
+def by_user(users: Indices, n_users: int) -> Offsets:
+    """The positions of the pairs, grouped by user with a counting sort."""
+    ends = np.zeros(n_users + 1, np.int64)
+    for user in users:
+        ends[user + 1] += 1
+    ends, order = np.cumsum(ends), np.empty(len(users), np.int64)
+    for pair, user in enumerate(users):
+        order[ends[user]] = pair
+        ends[user] += 1
+    return order
+
+
+@kernel
 def similar_items(
     users: Indices,
     items: Indices,
@@ -25,22 +39,30 @@ def similar_items(
     rated: Indices,
     residuals: Floats,
     directions: Floats,
+    panels: Floats,
     cosines: Floats,
     terms: Floats,
 ) -> None:
     """Means weighted by the cosine's 2nd, 4th and 8th power, and how full the last one is.
 
-    `cosines` is scratch space for the longest row.
+    `panels` and `cosines` are scratch space for the longest row. The former holds a user's items
+    side by side, so pairs are quickest when grouped by user.
     """
+    width = directions.shape[1]
     for pair in range(len(users)):
-        start, item = np.uint64(starts[users[pair]]), items[pair]
+        start, own = np.uint64(starts[users[pair]]), directions[items[pair]]
         count = np.uint64(starts[users[pair] + 1]) - start
-        for k in range(count):
-            other, products = rated[start + k], spread(0, LANES)
-            for column in range(0, directions.shape[1], LANES):
-                own = load(directions, item, column, LANES)
-                products += own * load(directions, other, column, LANES)
-            cosines[k] = total(products)
+        if pair == 0 or users[pair] != users[pair - 1]:
+            for k in range(np.int64(count)):
+                other = directions[rated[np.int64(start) + k]]
+                top, place = np.uint64(k // PANEL * width), np.uint64(k % PANEL)
+                for factor in range(np.uint64(width)):
+                    panels[top + factor, place] = other[factor]
+        for panel in range((np.int64(count) + PANEL - 1) // PANEL):
+            products = spread(0, PANEL)
+            for factor in range(np.uint64(BIAS_LANES), np.uint64(width)):
+                products += own[factor] * load(panels, panel * width + np.int64(factor), 0, PANEL)
+            store(cosines, panel * PANEL, 0, products)
         sum2 = sum4 = sum8 = weight2 = weight4 = weight8 = _ZERO
         for k in range(count):
             residual = residuals[start + k]

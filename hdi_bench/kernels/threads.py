@@ -2,7 +2,7 @@
 
 import ctypes
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -37,6 +37,12 @@ def on_threads(threads: int, function: Callable[..., Any], *arguments: Any) -> N
         for helper in helpers:
             if not helper.cancel():  # one that has not started yet would find no work left
                 helper.result()
+
+
+def share_out(threads: int, tasks: Sequence[Callable[[], Any]]) -> None:
+    """Do each of some independent tasks once, on up to this many threads."""
+    waiting = iter(tasks)
+    on_threads(min(threads, len(tasks)), lambda: [task() for task in waiting])
 
 
 def counters(count: int = 1) -> Offsets:

@@ -22,6 +22,9 @@ class Scorer(ABC):
     To be saved, a scorer is a dataclass whose fields are NumPy arrays, numbers or None.
     """
 
+    is_costly: ClassVar[bool] = False
+    """`predict` is slow enough to be worth sharing among threads, each with its own users."""
+
     @abstractmethod
     def predict(self, users: Indices, items: Indices, times: Times | None) -> Floats:
         """Unclipped ratings for pairs whose user and item both occur in the training data."""

@@ -25,7 +25,9 @@ def fit_and_validate(model: Model, task: Task) -> Validated:
     trial = task.with_validation()
     scorer, held = model.fit(trial), trial.validation or trial.train
     with off_the_clock():
-        predictions, _ = Trained.of(scorer, trial).predict(held.users, held.items, held.times)
+        predictions, _ = Trained.of(scorer, trial).predict(
+            held.users, held.items, held.times, task.threads
+        )
         return Validated(model, scorer, errors(predictions, held.values))
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -152,18 +153,16 @@ class Implicit(Biased):
 
 
 def _copy(sources: list[Floats], targets: list[Floats], threads: int) -> None:
-    from hdi_bench.kernels.threads import on_threads
+    from hdi_bench.kernels.threads import share_out
 
     threads = min(threads, 1 + sum(table.nbytes for table in sources) // _BYTES_PER_THREAD)
-    shares = iter(range(threads))
 
-    def copy_shares() -> None:
-        for share in shares:
-            for source, target in zip(sources, targets, strict=True):
-                rows = slice(len(source) * share // threads, len(source) * (share + 1) // threads)
-                target[rows] = source[rows]
+    def copy_share(share: int) -> None:
+        for source, target in zip(sources, targets, strict=True):
+            rows = slice(len(source) * share // threads, len(source) * (share + 1) // threads)
+            target[rows] = source[rows]
 
-    on_threads(threads, copy_shares)
+    share_out(threads, [partial(copy_share, share) for share in range(threads)])
 
 
 def _weighted_norms(table: Floats, weights: Array, biased: bool) -> float:

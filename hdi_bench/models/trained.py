@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
-from hdi_bench.arrays import UNKNOWN, Flags, Floats, Indices, Offsets, Times
+from hdi_bench.arrays import UNKNOWN, Array, Flags, Floats, Indices, Offsets, Times
 from hdi_bench.errors import DivergedError
 from hdi_bench.evaluation.metrics import is_favourite
 from hdi_bench.models.baselines import Biases, fallback_for
@@ -18,6 +18,7 @@ from hdi_bench.models.task import Task
 
 _SCORES_IN_A_BLOCK = 2**17
 _LISTED_AT_ONCE = 2**19
+_PAIRS_FOR_A_THREAD = 2**14
 
 Rated = tuple[Offsets, Indices]
 """Where each user's items start, and the items."""
@@ -76,21 +77,36 @@ class Trained:
         )
 
     def predict(
-        self, users: Indices, items: Indices, times: Times | None = None
+        self, users: Indices, items: Indices, times: Times | None = None, threads: int = 1
     ) -> tuple[Floats, Flags]:
         """Ratings within the scale, and which pairs are cold."""
         cold = ~(self._warm_users[users] & self._warm_items[items])
         if not cold.any():
-            return self._clip(self.scorer.predict(users, items, times), len(users)), cold
+            return self._clip(self._known(users, items, times, threads), len(users)), cold
         predictions, warm = np.empty(len(users), np.float32), ~cold
         if warm.any():
-            known = self.scorer.predict(users[warm], items[warm], _at(times, warm))
+            known = self._known(users[warm], items[warm], _at(times, warm), threads)
             predictions[warm] = self._clip(known, int(np.count_nonzero(warm)))
         pairs = (*self._mark_cold(users[cold], items[cold]), _at(times, cold))
         guessed = self.scorer.predict_cold(*pairs)
         guessed = self.fallback.predict(*pairs) if guessed is None else guessed
         predictions[cold] = self._clip(guessed, len(pairs[0]))
         return predictions, cold
+
+    def _known(self, users: Indices, items: Indices, times: Times | None, threads: int) -> Floats:
+        from hdi_bench.kernels.threads import share_out
+
+        threads = min(threads, len(users) // _PAIRS_FOR_A_THREAD)
+        if threads < 2 or not self.scorer.is_costly:
+            return self.scorer.predict(users, items, times)
+        predictions, owners = np.empty(len(users), np.float32), users % threads
+
+        def predict_share(thread: int) -> None:
+            own = np.flatnonzero(owners == thread)
+            predictions[own] = self.scorer.predict(users[own], items[own], _at(times, own))
+
+        share_out(threads, [partial(predict_share, thread) for thread in range(threads)])
+        return predictions
 
     def interval(
         self, users: Indices, items: Indices, times: Times | None, level: float
@@ -142,5 +158,5 @@ class Trained:
         return best_items(scores, top, self._unlisted, users, rated)
 
 
-def _at(times: Times | None, rows: Flags) -> Times | None:
+def _at(times: Times | None, rows: Array) -> Times | None:
     return None if times is None else times[rows]

@@ -38,9 +38,9 @@ class Recommender:
         users, items = len(self.user_ids), len(self.item_ids)
         return f"<hdi-bench model {self.about['model']}: {users:,} users, {items:,} items>"
 
-    def predict(self, users: Any, items: Any, times: Any = None) -> Floats:
+    def predict(self, users: Any, items: Any, times: Any = None, jobs: int | None = None) -> Floats:
         """A rating for each pair. One user, or one item, goes with all of the other."""
-        ratings, _ = self.trained.predict(*self._pairs(users, items, times))
+        ratings, _ = self.trained.predict(*self._pairs(users, items, times), core_count(jobs))
         return ratings[0] if _is_one(users) and _is_one(items) else ratings
 
     def predict_frame(
@@ -50,12 +50,17 @@ class Recommender:
         return self.prediction_table(users, items, times, interval).to_pandas()
 
     def prediction_table(
-        self, users: Any, items: Any, times: Any = None, interval: float | None = None
+        self,
+        users: Any,
+        items: Any,
+        times: Any = None,
+        interval: float | None = None,
+        jobs: int | None = None,
     ) -> pa.Table:
         if interval is not None and not 0 < interval < 1:
             raise InputError(f"The interval is a probability, such as 0.9, found {interval:g}.")
         pairs = self._pairs(users, items, times)
-        ratings, cold = self.trained.predict(*pairs)
+        ratings, cold = self.trained.predict(*pairs, core_count(jobs))
         numbers = {"prediction": ratings, "cold": cold}
         if interval is not None:
             numbers["low"], numbers["high"] = self.trained.interval(*pairs, interval)
@@ -108,7 +113,7 @@ class Recommender:
                     "rank": arrow.to_arrow(places + 1),
                     "item": self.item_ids.take(items),
                     "prediction": arrow.to_arrow(
-                        self.trained.predict(users[rows], items, times)[0]
+                        self.trained.predict(users[rows], items, times, threads)[0]
                     ),
                 }
             )

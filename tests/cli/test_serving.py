@@ -227,3 +227,13 @@ def test_predict_says_how_it_read_pairs_when_fit_needed_telling(command, tastes)
     command("fit", "t.csv", "--model=bias", "--user-column=2", "--item-column=1", "--out=m.npz")
     outcome = command("predict", "m.npz", "t.csv", "--out", "-")
     assert len(outcome.rows) == len(tastes) and "--user-column 2 --item-column 1" in outcome.err
+
+
+def test_a_pairs_prediction_does_not_depend_on_its_company_or_the_cores(tastes):
+    model, random = hb.fit(tastes), np.random.default_rng(0)
+    users, items = random.integers(201, size=50_000), random.integers(40, size=50_000)
+    together = model.predict(users, items, jobs=2)
+    assert np.array_equal(together, model.predict(users, items, jobs=1))
+    assert together[:30].tolist() == [
+        model.predict(*pair) for pair in zip(users[:30], items, strict=False)
+    ]

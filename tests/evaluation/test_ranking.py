@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from training_helpers import as_rows
 
 import hdi_bench as hb
 from hdi_bench.evaluation.metrics import errors, is_favourite
@@ -10,6 +9,7 @@ from hdi_bench.experiment.scoring import score
 from hdi_bench.kernels.scoring import item_panels, score_block
 from hdi_bench.kernels.selection import best_items
 from hdi_bench.models.baselines import Constant
+from hdi_bench.models.sides import as_rows
 from hdi_bench.models.trained import Trained
 
 

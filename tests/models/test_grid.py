@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from training_helpers import as_rows, predictions, split_of, train, visiting_order
+from training_helpers import predictions, split_of, train, visiting_order
 
 from hdi_bench.data.synthetic import synthesize
 from hdi_bench.kernels.grid import BATCH, build_grid, useful_threads
 from hdi_bench.kernels.passes import error_sums
+from hdi_bench.models.sides import as_rows
 
 SHAPES = [(1, 1, 1), (1, 9, 9), (300, 7, 900), (700, 500, 30_000), (900, 5000, 20_000)]
 

@@ -8,6 +8,7 @@ import numpy as np
 from hdi_bench.arrays import Array
 from hdi_bench.kernels.layout import BIAS_LANES, ITEM_BIAS, USER_BIAS
 from hdi_bench.kernels.rows import Draw, Evidence, solve_rows
+from hdi_bench.kernels.threads import share_out
 from hdi_bench.models.auto.patterns import Features
 from hdi_bench.models.auto.plan import ROUND
 from hdi_bench.models.auto.posterior import WEIGHT_DEGREES
@@ -17,6 +18,7 @@ from hdi_bench.models.task import Task
 
 _OVERRELAXATION = 0.5
 _START_PRECISION = 1.5
+_NORMALS_FOR_A_THREAD = 50_000
 
 
 class Rows:
@@ -32,6 +34,11 @@ class Rows:
         """The mean of the distribution that `sample` was drawn from."""
         self.weights = np.ones(count, np.float32)
         self.prior = LearnedPrior(features, rank, random)
+        self.normals = np.empty_like(self.prior.centres)
+        self._own_random = np.random.Generator(np.random.SFC64(random.integers(2**63)))
+
+    def draw_normals(self) -> None:
+        self._own_random.standard_normal(out=self.normals, dtype=np.float32)
 
     def rotate(self, rotation: Array) -> None:
         """Turn the factors. The next sweep draws the prior anew, so that needs no turning."""
@@ -56,15 +63,20 @@ class Chain:
     def _draw(self, own: Rows, other: Rows, side: Side) -> None:
         random, sweep = self.random, self.sweeps
         settled = sweep >= ROUND  # until then, errors and distances mostly reflect the start
-        if sweep > 1:
-            unknowns = unknowns_of(own.sample, own.bias_lane, self.rank)
-            if sweep % ROUND == 0:
-                own.prior.draw_strengths(unknowns)
-            own.prior.draw(unknowns)
+
+        def draw_prior() -> None:
+            if sweep > 1:
+                unknowns = unknowns_of(own.sample, own.bias_lane, self.rank)
+                if sweep % ROUND == 0:
+                    own.prior.draw_strengths(unknowns)
+                own.prior.draw(unknowns)
+
+        # With many rows of few ratings, each of these takes as long as solving the rows.
+        threads = self.task.threads if own.normals.size > _NORMALS_FOR_A_THREAD else 1
+        share_out(threads, [draw_prior, own.draw_normals])
         precisions, roots = np.float32(self.precision) * own.weights, np.sqrt(other.weights)
         evidence = Evidence(side.starts, side.others, side.targets, other.sample, precisions, roots)
-        normals = random.standard_normal(own.prior.centres.shape, np.float32)
-        draw = Draw(normals, own.means, _OVERRELAXATION * settled)
+        draw = Draw(own.normals, own.means, _OVERRELAXATION * settled)
         prior = own.prior.current()
         squares = solve_rows(own.sample, own.bias_lane, evidence, prior, draw, self.task.threads)
         if settled:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hdi_bench.arrays import Array, Floats, Indices, Offsets, Times
 from hdi_bench.errors import InputError
-from hdi_bench.kernels.layout import BIAS_LANES, LANES
+from hdi_bench.kernels.layout import BIAS_LANES, LANES, zero_rows
 from hdi_bench.models.contract import Scorer
 from hdi_bench.models.sides import as_rows, standardise
 
@@ -17,12 +17,14 @@ DEVIATIONS = np.linspace(0, 4, 41)
 MOST_REMEMBERED = 1024
 """Residuals kept for one user, which bounds the cost of a prediction."""
 _POWERS = 4  # a cubic bends predictions near the ends of the scale
-_PAIRS_AT_ONCE = 2**16
+_PAIRS_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True, eq=False)
 class Corrected(Scorer):
     """In standard units. Index n is at position n + 1, so position 0 answers for UNKNOWN."""
+
+    is_costly = True
 
     mean: float
     unit: float
@@ -94,11 +96,13 @@ class Corrected(Scorer):
         low, high = standardise(np.array([self.lowest, self.highest]), self.mean, self.unit)
         plain = dot_pairs(self.user_rows, self.item_rows, users, items).clip(low, high)
         place = (2 * plain - (low + high)) / np.float32(high - low or 1)
-        columns = [np.vander(place, _POWERS, increasing=True).astype(np.float32)]
+        square = place * place
+        columns = [np.array([np.ones_like(place), place, square, square * place]).T]
         columns.append(np.empty((len(users), neighbours.ITEM_TERMS), np.float32))
         memory = self.rated_starts, self.rated_items, self.residuals
-        scratch = np.empty(MOST_REMEMBERED, np.float32)
-        neighbours.similar_items(users, items, *memory, self._directions, scratch, columns[-1])
+        panel_rows = MOST_REMEMBERED // neighbours.PANEL * self._directions.shape[1]
+        scratch = zero_rows(panel_rows, neighbours.PANEL), np.empty(MOST_REMEMBERED, np.float32)
+        neighbours.similar_items(users, items, *memory, self._directions, *scratch, columns[-1])
         if self.rated_times is not None:
             if times is None or len(times) != len(users):
                 raise InputError("This model was fitted with use_time: each pair needs a time.")
@@ -108,9 +112,13 @@ class Corrected(Scorer):
         return plain, np.hstack(columns)
 
     def predict(self, users: Indices, items: Indices, times: Times | None) -> Floats:
+        from hdi_bench.kernels.neighbours import by_user
+
         predictions = np.empty(len(users), np.float32)
+        few = len(users) < len(self.user_rows) // 8  # too few to repay a counting sort
+        order = users.argsort() if few else by_user(users + np.int32(1), len(self.user_rows))
         for start in range(0, len(users), _PAIRS_AT_ONCE):
-            part = slice(start, start + _PAIRS_AT_ONCE)
+            part = order[start : start + _PAIRS_AT_ONCE]
             when = None if times is None else times[part]
             corrected, terms = self.terms(users[part], items[part], when)
             for column, weight in zip(terms.T, self.blend, strict=True):
