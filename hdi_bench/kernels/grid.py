@@ -1,8 +1,9 @@
 """The order in which gradient methods visit ratings.
 
-The matrix is cut into bands, and each band into tiles whose factor rows fit in cache. Threads take
-whole bands, each staying at least one tile behind the band before it, so no two ever hold the same
-row. The grid does not depend on the number of threads, and so neither does any result.
+The matrix is cut into bands, each band into blocks, and each block into tiles whose factor rows fit
+in cache. Threads take whole bands, each staying at least one block behind the band before it, so no
+two ever hold the same row. Blocks are large, because moving rows between cores is slow. The grid
+does not depend on the number of threads, and so neither does any result.
 """
 
 import math
@@ -25,6 +26,7 @@ _DENSE_TILE = 400  # ratings; with fewer, a first-level tile costs more to enter
 _SPARSE_TILE = 2000
 _WORK_PER_THREAD = 2_000_000  # lanes x ratings; less is done before another thread wakes
 _TRIES = 24
+_BANDS = _BLOCKS = 8  # more would let more threads in, but slow a few by moving more rows
 
 
 class Grid(NamedTuple):
@@ -36,13 +38,15 @@ class Grid(NamedTuple):
     """Tile t of band b is `starts[b, t]:starts[b, t + 1]`."""
     batched: Offsets
     """Up to here in each tile, no two ratings of neighbouring batches share a user or an item."""
+    block: int
+    """Tiles in a block."""
     width: int
     prefetching: bool
 
 
 def useful_threads(grid: Grid, threads: int) -> int:
     work = len(grid.values) * grid.width // _WORK_PER_THREAD
-    return max(1, min(threads, work, len(grid.starts) // 2))
+    return max(1, min(threads, work, len(grid.starts), grid.batched.shape[1] // grid.block))
 
 
 def _tile_shape(n_long: int, n_short: int, n_ratings: int, width: int) -> tuple[int, int, bool]:
@@ -63,6 +67,19 @@ def _tile_shape(n_long: int, n_short: int, n_ratings: int, width: int) -> tuple[
         band += 2
     band = min(band, bits(n_long / 16))
     return band, max(band, area - band), True
+
+
+def _number_tiles(strips: list[Array]) -> tuple[list[Indices], int, int, int]:
+    """What each side's strips add to a tile's number; then bands, tiles a band, tiles a block."""
+    long, short = strips
+    n_bands, n_blocks = min(_BANDS, len(long)), min(_BLOCKS, len(short))
+    height, length = -(-len(long) // n_bands), -(-len(short) // n_blocks)
+    block = height * length
+    numbers = [
+        long % n_bands * (n_blocks * block) + long // n_bands * length,
+        short % n_blocks * block + short // n_blocks,
+    ]
+    return [side.astype(np.int32) for side in numbers], n_bands, n_blocks * block, block
 
 
 @kernel
@@ -133,15 +150,13 @@ def build_grid(
     """Order ratings for rows `width` wide. Without a generator the grid serves only for scoring."""
     if max(shape) * width >= 2**32:
         raise InputError(f"{max(shape):,} rows of {width} factors pass the limit of 2^32 values.")
-    # Bands cut the longer side, which is then read from memory only once in a pass.
+    # Bands cut the longer side, so the rows that pass from thread to thread are the fewer.
     by_user = shape[0] >= shape[1]
     size = len(ratings[2])
     *bits, prefetching = _tile_shape(max(shape), min(shape), size, width)
-    n_bands, n_tiles = (
-        ((n - 1) >> by) + 1 for n, by in zip(sorted(shape)[::-1], bits, strict=True)
-    )
     arrange = generator.permutation if generator else np.arange
-    tiles = [arrange(n_bands).astype(np.int32) * n_tiles, arrange(n_tiles).astype(np.int32)]
+    strips = [arrange(((n - 1) >> by) + 1) for n, by in zip(sorted(shape)[::-1], bits, strict=True)]
+    tiles, n_bands, n_tiles, block = _number_tiles(strips)
     if not by_user:
         bits, tiles = bits[::-1], tiles[::-1]
 
@@ -153,7 +168,7 @@ def build_grid(
     _scatter(source, ordered, tiles[0], tiles[1], shifts, edges[1:])
     starts = np.lib.stride_tricks.sliding_window_view(edges, n_tiles + 1)[::n_tiles].copy()
 
-    grid = Grid(*ordered, starts, starts[:, :-1].copy(), width, bool(prefetching))
+    grid = Grid(*ordered, starts, starts[:, :-1].copy(), block, width, bool(prefetching))
     if generator:
         sides = tuple(1 << min(by, n.bit_length()) for n, by in zip(shape, bits, strict=True))
         arguments = (ordered, starts, grid.batched, sides, seed_from(generator), counters())

@@ -27,7 +27,7 @@ def _batch(indices: Any, k: Any) -> Any:
 def _training_kernel(program: str, width: int, prefetching: bool, search_from: int | None) -> Any:
     @kernel
     def train(grid: Any, tables: Any, mean: Any, settings: Any, progress: Any, fired: Any) -> None:
-        users, items, values, starts, batched = grid
+        users, items, values, starts, batched, block = grid
         P, Q, lr = tables[0], tables[1], settings[0]
 
         def errors_at(k: Any) -> Any:
@@ -44,8 +44,8 @@ def _training_kernel(program: str, width: int, prefetching: bool, search_from: i
             if band >= len(starts):
                 return
             for tile in range(batched.shape[1]):
-                if band > 0:
-                    wait_until(progress, band - 1, tile + 1)
+                if band > 0 and tile % block == 0:
+                    wait_until(progress, band - 1, tile + block)
                 k, stop = np.uint64(starts[band, tile]), np.uint64(batched[band, tile])
                 if search_from is None and k < stop:
                     # Neighbouring batches share no row, so finding the next one's errors before
@@ -70,7 +70,8 @@ def _training_kernel(program: str, width: int, prefetching: bool, search_from: i
                             step = backtrack(p, q, error, lr, reg, alpha, beta)
                             fired[band] += step < lr
                     run_program(program, tables, u, i, (error, step * error, step), settings[1:])
-                publish(progress, band, tile + 1)
+                if (tile + 1) % block == 0:
+                    publish(progress, band, tile + 1)
 
     return train
 
@@ -94,7 +95,7 @@ def train_pass(
     fired = np.zeros(n_bands, np.int64)
     flat = tuple(table.reshape(-1) for table in tables)
     arguments = (np.float32(mean), tuple(map(np.float32, settings)), counters(n_bands + 1), fired)
-    on_threads(useful_threads(grid, threads), train, grid[:5], flat, *arguments)
+    on_threads(useful_threads(grid, threads), train, grid[:6], flat, *arguments)
     return int(fired.sum())
 
 

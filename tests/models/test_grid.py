@@ -7,7 +7,14 @@ from hdi_bench.kernels.grid import BATCH, build_grid, useful_threads
 from hdi_bench.kernels.passes import error_sums
 from hdi_bench.models.sides import as_rows
 
-SHAPES = [(1, 1, 1), (1, 9, 9), (300, 7, 900), (700, 500, 30_000), (900, 5000, 20_000)]
+SHAPES = [
+    (1, 1, 1),
+    (1, 9, 9),
+    (300, 7, 900),
+    (700, 500, 30_000),
+    (900, 5000, 20_000),
+    (2500, 1100, 120_000),
+]
 
 
 def grid_of(ratings, width=24, threads=1):
@@ -27,13 +34,13 @@ def test_a_grid_holds_each_rating_once_in_conflict_free_places(shape, width):
     assert sorted(order) == list(zip(ratings.users, ratings.items, ratings.values, strict=True))
 
     long, short = (0, 1) if shape[0] >= shape[1] else (1, 0)
-    band_of, tile_of = {}, {}
+    band_of, block_of = {}, {}
     for (band, tile), batched in np.ndenumerate(grid.batched):
         start, stop = grid.starts[band, tile : tile + 2]
         assert start <= batched <= stop and (batched - start) % BATCH == 0
         for rating in order[start:stop]:
             assert band_of.setdefault(rating[long], band) == band
-            assert tile_of.setdefault(rating[short], tile) == tile
+            assert block_of.setdefault(rating[short], tile // grid.block) == tile // grid.block
         for k in range(start, batched, BATCH):
             window = order[k : min(k + 2 * BATCH, batched)]
             assert all(len({rating[side] for rating in window}) == len(window) for side in (0, 1))
