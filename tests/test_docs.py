@@ -18,7 +18,9 @@ def samples(page):
     return SAMPLE.findall(page.read_text("utf-8"))
 
 
-@pytest.mark.parametrize("page", filter(samples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if samples(page)], ids=lambda page: page.name
+)
 def test_samples_run(page, tmp_path, ratings_file, command):
     command("init")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
