@@ -1,5 +1,7 @@
 """The compiled passes against literal, rating-by-rating transcriptions of the equations."""
 
+import os
+
 import numpy as np
 import pytest
 from training_helpers import visiting_order
@@ -11,6 +13,9 @@ from hdi_bench.models.predictors import PREDICTORS
 
 RATINGS = synthesize(40, 30, 400, seed=3)
 LR, REG_USER, REG_ITEM = 0.02, 0.05, 0.11
+TOO_MANY_CHECKS = pytest.mark.skipif(
+    "NUMBA_BOUNDSCHECK" in os.environ, reason="takes minutes to compile with every access checked"
+)
 
 
 def sgd(x, gradient, lr, state):
@@ -79,7 +84,8 @@ def two_passes(predictor, lr):
     ("move", "kind", "rank"),
     [
         *((move, kind, 20) for move in (sgd, momentum, adam) for kind in ("plain", "biased")),
-        *((sgd, "plain", 1), (sgd, "biased", 38), (adam, "biased", 101)),
+        *((sgd, "plain", 1), (sgd, "biased", 38), (sgd, "biased", 101)),
+        pytest.param(adam, "biased", 101, marks=TOO_MANY_CHECKS),
     ],
 )
 def test_a_rule_follows_its_equations(move, kind, rank):
