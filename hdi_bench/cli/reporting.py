@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hdi_bench.cli.progress import showing_progress
-from hdi_bench.cli.shared import Jobs, Repeats, Results, emit
+from hdi_bench.cli.shared import Experiments, Jobs, Repeats, Results, emit
 from hdi_bench.errors import HdiBenchError, InputError
 
 if TYPE_CHECKING:
@@ -33,10 +33,7 @@ def report(
         list[ImageFormat] | None,
         typer.Option(help="Also write each figure to a folder beside the page. Repeatable."),
     ] = None,
-    experiments: Annotated[
-        list[str] | None,
-        typer.Option("--experiment", metavar="NAME", help="Only this experiment. Repeatable."),
-    ] = None,
+    experiments: Experiments = None,
     baseline: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="Test the others against this one, not the first."),

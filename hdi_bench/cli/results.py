@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hdi_bench.cli.shared import Results, emit
+from hdi_bench.cli.shared import Experiments, Results, emit
 
 
 class Format(StrEnum):
@@ -23,10 +23,7 @@ class Spread(StrEnum):
 def table(
     folder: Results = Path("results"),
     style: Annotated[Format, typer.Option("--format", help="Output format.")] = Format.markdown,
-    experiments: Annotated[
-        list[str] | None,
-        typer.Option("--experiment", metavar="NAME", help="Only this experiment. Repeatable."),
-    ] = None,
+    experiments: Experiments = None,
     metric: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Datasets by models, for this metric or cost."),

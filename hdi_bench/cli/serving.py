@@ -118,10 +118,8 @@ def recommend(
 
     load_plugins(plugins)
     require_writable(out, keeping=[model, ratings])
-    fitted, new = (
-        load_model(model),
-        None if ratings is None else load(ratings, reading, alone=False),
-    )
+    fitted = load_model(model)
+    new = None if ratings is None else load(ratings, reading, alone=False)
     _write(fitted.recommendation_tables(users or None, top, new, jobs), out)
 
 

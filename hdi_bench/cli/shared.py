@@ -7,6 +7,10 @@ from typing import Annotated
 
 import typer
 
+Experiments = Annotated[
+    list[str] | None,
+    typer.Option("--experiment", metavar="NAME", help="Only this experiment. Repeatable."),
+]
 Jobs = Annotated[
     int | None,
     typer.Option(metavar="N", help="Cores to use; all by default. Never changes a result."),

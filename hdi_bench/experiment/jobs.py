@@ -52,8 +52,7 @@ def jobs_for(
     rankings: tuple[str, ...],
 ) -> list[Job]:
     monitor = monitor if method.is_steered else "rmse"
-    uses_times = any(model.needs_times for model in method.variants())
-    data = [dataset.ratings.digest, dataset.ratings.times_digest if uses_times else None]
+    data = [dataset.ratings.digest, dataset.ratings.times_digest if method.needs_times else None]
     libraries = [versions()[name] for name in ("numpy", "numba", "scipy", "optuna")]
     common = [
         code_digest(),

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hdi_bench.files import write_text
-
-_PACKAGE = Path(__file__).parents[1]
+from hdi_bench.models.origins import PACKAGE
 
 
 def shipped_configs() -> list[Path]:
     """A wheel holds them inside the package, and a checkout beside it."""
-    inside = _PACKAGE / "configs"
-    return sorted((inside if inside.is_dir() else _PACKAGE.parent / "configs").glob("*.yaml"))
+    inside = PACKAGE / "configs"
+    return sorted((inside if inside.is_dir() else PACKAGE.parent / "configs").glob("*.yaml"))
 
 
 def copy_configs(folder: Path) -> Iterator[tuple[Path, bool]]:

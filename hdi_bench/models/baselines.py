@@ -9,6 +9,7 @@ from pydantic import Field
 
 from hdi_bench.arrays import UNKNOWN, Floats, Indices, Times
 from hdi_bench.data.ratings import Ratings
+from hdi_bench.evaluation.metrics import errors
 from hdi_bench.models.contract import Model, Scorer
 from hdi_bench.models.registry import register
 from hdi_bench.models.task import Task
@@ -64,6 +65,11 @@ class Constant(Scorer):
 
 def mean_rating(ratings: Ratings) -> float:
     return float(ratings.values.mean(dtype=np.float64))
+
+
+def errors_of_mean(train: Ratings, held: Ratings) -> dict[str, float]:
+    """The errors on `held` of always predicting `train`'s mean."""
+    return errors(np.full(1, mean_rating(train), np.float32), held.values)
 
 
 def _shrunk_means(ratings: Ratings, side: str, baseline: Floats, shrinkage: float) -> Floats:

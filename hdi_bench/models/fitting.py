@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from hdi_bench.evaluation.metrics import errors
 from hdi_bench.models.contract import Model, Scorer
 from hdi_bench.models.task import Task
@@ -46,10 +44,3 @@ def fit_model(model: Model, task: Task) -> Scorer:
     if model.needs_validation and task.validation is None:
         return finish(fit_and_validate(model, task), task)
     return model.fit(task)
-
-
-def errors_of_mean(task: Task) -> dict[str, float]:
-    """The validation errors of always predicting the mean."""
-    trial = task.with_validation()
-    mean = np.full(1, trial.train.values.mean(dtype=np.float64), np.float32)
-    return errors(mean, (trial.validation or trial.train).values)

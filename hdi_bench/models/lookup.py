@@ -130,16 +130,10 @@ def check_plugin(name: str, part: type[Part], defaults: Mapping[str, Any]) -> No
         raise TypeError(f"{part.__name__} must define {method}")
     for key in part.model_fields.keys() & {"model", "label", "tune", *_DEFAULT_PARTS}:
         raise TypeError(f"a setting cannot be called '{key}': configs use that key")
-    known = {
-        key
-        for kind in (part, *(entry.part for entry in PARTS.values()))
-        for key in kind.model_fields
-    }
-    known = (
-        set(part.model_fields)
-        if issubclass(part, Model)
-        else known | {*Loop.model_fields, *_DEFAULT_PARTS}
-    )
+    known = set(part.model_fields)
+    if not issubclass(part, Model):  # its defaults may also be for the parts that it is used with
+        known |= {key for entry in PARTS.values() for key in entry.part.model_fields}
+        known |= {*Loop.model_fields, *_DEFAULT_PARTS}
     for key in defaults.keys() - known:
         raise TypeError(f"there is no setting '{key}'. {suggest(key, sorted(known))}")
     if issubclass(part, Controller) and not inspect.isgeneratorfunction(part.steer):

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from hdi_bench.data.ratings import Ratings
-from hdi_bench.errors import DivergedError
 from hdi_bench.models.contract import Model, Scorer
 from hdi_bench.models.fitting import finish, fit_and_validate, fit_model
 from hdi_bench.models.lookup import build_model, canonical_name, preset_of
@@ -62,11 +61,15 @@ class Method:
         """Whether the validation error shapes the result."""
         return self.search is not None or self.build().needs_validation
 
+    @property
+    def needs_times(self) -> bool:
+        return any(model.needs_times for model in self.variants())
+
     def memory(self, ratings: Ratings) -> int:
         return max(model.memory(ratings) for model in self.variants())
 
     def check(self, ratings: Ratings) -> None:
-        if any(model.needs_times for model in self.variants()):
+        if self.needs_times:
             ratings.require_times(f"The model {self.name}, as it is set,")
 
     def identity(self) -> dict[str, Any]:
@@ -88,7 +91,7 @@ class Method:
         """A failure in training, in one line that points into a plug-in if one is at fault."""
         model: Any = self.build()
         suspect = model.controller.steer if preset_of(self.name, self.registry) else model.fit
-        return str(error) if isinstance(error, DivergedError) else explain(error, suspect)
+        return explain(error, suspect)
 
     def fit(self, task: Task, validate: bool = False) -> Outcome:
         """With `validate`, even a model that needs no validation data is first scored on some."""

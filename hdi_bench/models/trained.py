@@ -94,11 +94,11 @@ class Trained:
         return predictions, cold
 
     def _known(self, users: Indices, items: Indices, times: Times | None, threads: int) -> Floats:
-        from hdi_bench.kernels.threads import share_out
-
         threads = min(threads, len(users) // _PAIRS_FOR_A_THREAD)
         if threads < 2 or not self.scorer.is_costly:
             return self.scorer.predict(users, items, times)
+        from hdi_bench.kernels.threads import share_out
+
         predictions, owners = np.empty(len(users), np.float32), users % threads
 
         def predict_share(thread: int) -> None:

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from hdi_bench.evaluation.metrics import errors
-from hdi_bench.models.baselines import fallback_for, mean_rating
+from hdi_bench.models.baselines import errors_of_mean, fallback_for
 from hdi_bench.models.predictors import Plain
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ class Validation:
             float(np.square(misses).sum()),
             float(misses.sum()),
             len(ratings),
-            errors(np.full(1, mean_rating(train), np.float32), ratings.values),
+            errors_of_mean(train, ratings),
         )
 
     def error(self, predictor: Plain) -> float:

@@ -11,7 +11,7 @@ from hdi_bench.data.loading import load
 from hdi_bench.data.options import ReadOptions
 from hdi_bench.errors import HdiBenchError
 from hdi_bench.machine import core_count, require_memory
-from hdi_bench.models.fitting import errors_of_mean
+from hdi_bench.models.baselines import errors_of_mean
 from hdi_bench.models.method import Method
 from hdi_bench.models.registry import PARTS
 from hdi_bench.models.task import Monitor, Seed, Task
@@ -60,11 +60,12 @@ def fit_recommender(
         raise
     except Exception as error:
         raise HdiBenchError(method.explain(error)) from error
-    errors, of_mean = outcome.validation_errors or {}, errors_of_mean(task)
-    held = len(task.with_validation().validation or ratings)
+    trial = task.with_validation()
+    held = trial.validation or trial.train
+    errors, of_mean = outcome.validation_errors or {}, errors_of_mean(trial.train, held)
     logger.info(
         "Validation on %s held-out ratings: RMSE %.4f, MAE %.4f. The mean scores %.4f and %.4f.",
-        *(f"{held:,}", errors["rmse"], errors["mae"], of_mean["rmse"], of_mean["mae"]),
+        *(f"{len(held):,}", errors["rmse"], errors["mae"], of_mean["rmse"], of_mean["mae"]),
     )
     if outcome.search:
         logger.info("Tuning chose %s.", outcome.search["chosen"])
