@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hdi_bench.api import fit as fit
     from hdi_bench.api import load as load
     from hdi_bench.api import run as run
+    from hdi_bench.data.features.table import FeatureTable as FeatureTable
     from hdi_bench.data.ratings import Ratings as Ratings
     from hdi_bench.errors import DataWarning as DataWarning
     from hdi_bench.errors import HdiBenchError as HdiBenchError
@@ -34,6 +35,7 @@ _HOMES = {
     **dict.fromkeys(("Model", "Scorer"), "models.contract"),
     "Controller": "models.gradient.controllers",
     "Factors": "models.factors",
+    "FeatureTable": "data.features.table",
     "Metric": "evaluation.metric_contract",
     "Ratings": "data.ratings",
     "Recommender": "serving.recommender",

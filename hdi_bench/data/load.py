@@ -46,7 +46,7 @@ def load(source: Any, options: ReadOptions | None = None) -> Ratings:
     if name:
         ratings, label = _declared(_load_dataset(CATALOGUE[name]), options), name
     elif isinstance(source, str | os.PathLike):
-        path = _existing_path(source)
+        path = existing_path(source)
         stem = Path(re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", path.name)).stem
         ratings = _with_precedent(_read_file, path, options)
         ratings, label = _named(ratings, "stdin" if str(path) == "-" else stem), str(path)
@@ -71,7 +71,7 @@ def load_pairs(source: Any, options: ReadOptions | None = None) -> Pairs:
         users, items = ratings.user_ids.take(ratings.users), ratings.item_ids.take(ratings.items)
         return Pairs(users, items, ratings.times, ratings.name, ratings.reading)
     if isinstance(source, str | os.PathLike):
-        source = _existing_path(source)
+        source = existing_path(source)
     pairs = _with_precedent(read_pairs, source, options or ReadOptions())
     _report(pairs.reading, pairs.name)
     return pairs
@@ -81,7 +81,7 @@ def require_available(source: str | Path) -> None:
     """Raise what `load` would for a missing file or dataset, without reading or downloading."""
     name = _dataset_name(source)
     if name is None:
-        _existing_path(source)
+        existing_path(source)
     elif name != SYNTHETIC and not stored_file(CATALOGUE[name]):
         from hdi_bench.data.catalogue.fetch import download_urls
 
@@ -92,7 +92,8 @@ def _dataset_name(source: Any) -> str | None:
     return source.lower() if isinstance(source, str) and source.lower() in dataset_names() else None
 
 
-def _existing_path(source: str | os.PathLike[str]) -> Path:
+def existing_path(source: str | os.PathLike[str]) -> Path:
+    """Return the path of a file that exists, or of standard input, or raise an `InputError`."""
     text = os.fspath(source)
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises for ~unknown)
     try:

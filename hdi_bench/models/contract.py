@@ -30,7 +30,7 @@ class Scorer(ABC):
 
     @abstractmethod
     def predict(self, users: Indices, items: Indices, times: Times | None) -> Floats:
-        """Predict pairs whose user and item both occur in the training data.
+        """Predict pairs whose user and item both occur in the training data, or have features.
 
         Args:
             users: The user index of each pair.
@@ -153,10 +153,13 @@ class Model(Part):
     Attributes:
         needs_validation: Set it if `fit` must get validation data. Where that had to be taken
             from the training data, `refit` follows.
+        uses_features: Set it if `fit` reads `task.user_features` and `task.item_features`. The
+            scorer must then also predict the ids that have features and no training rating.
         search_space: The range of each setting that `tune` searches when a config names none.
     """
 
     needs_validation: ClassVar[bool] = False
+    uses_features: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, task: Task) -> Scorer:

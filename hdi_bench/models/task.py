@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from pydantic import Field
 
+from hdi_bench.data.features.table import FeatureTable
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.evaluation.splits import hold_out, random_stream
 
@@ -105,6 +106,9 @@ class Task:
         cancelled: Set when the user interrupts. `log_pass` then ends the run.
         random_split: Whether the pairs to predict were split off at random. A user or an item
             without training ratings is then a rare one, and never a newcomer.
+        user_features: A `FeatureTable` with a row for each user index, or None. Only a model that
+            sets `uses_features` gets one.
+        item_features: The same for the items.
     """
 
     train: Ratings
@@ -117,6 +121,8 @@ class Task:
     shared: Shared = field(default_factory=Shared)
     cancelled: threading.Event = field(default_factory=threading.Event)
     random_split: bool = False
+    user_features: FeatureTable | None = None
+    item_features: FeatureTable | None = None
 
     def random(self, purpose: str = "model") -> np.random.Generator:
         """Make a seeded random generator.

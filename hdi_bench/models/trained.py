@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from hdi_bench.arrays import UNKNOWN, Array, Flags, Floats, Indices, Offsets, Times
+from hdi_bench.data.features.table import FeatureTable
 from hdi_bench.errors import DivergedError
 from hdi_bench.evaluation.metrics import is_favourite, lowest_favourite
 from hdi_bench.models.auto.floods import without_floods
@@ -41,6 +42,9 @@ class Trained:
     """Whether (a, b) is (b, a). Every answer is then the same for both."""
     latest_time: int | None = None
     """Of the training ratings. A scorer that needs times ranks items as of then."""
+    user_features: FeatureTable | None = None
+    item_features: FeatureTable | None = None
+    """What the scorer was given. It knows the ids that these describe, even if they are cold."""
 
     @classmethod
     def of(cls, scorer: Scorer, task: Task) -> Self:
@@ -62,7 +66,10 @@ class Trained:
         counts = train.user_counts, train.item_counts
         latest = int(train.require_times("The scorer").max()) if scorer.needs_times else None
         fallback = _fallback_to_mix(task) if _mixes(scorer) else fallback_for(task)
-        return cls(scorer, fallback, train.scale, *counts, order, train.undirected, latest)
+        features = task.user_features, task.item_features
+        return cls(
+            scorer, fallback, train.scale, *counts, order, train.undirected, latest, *features
+        )
 
     @cached_property
     def _scorer(self) -> Scorer | BothWays:
@@ -78,25 +85,29 @@ class Trained:
         return oriented(users, items, len(self.item_counts)) if self.undirected else (users, items)
 
     @cached_property
-    def _warm_users(self) -> Flags:
-        return np.append(self.user_counts > 0, False)  # the last entry stands for UNKNOWN
+    def _known_users(self) -> Flags:
+        return _known(self.user_counts, self.user_features)
 
     @cached_property
-    def _warm_items(self) -> Flags:
-        return np.append(self.item_counts > 0, False)
+    def _known_items(self) -> Flags:
+        return _known(self.item_counts, self.item_features)
+
+    @cached_property
+    def _warm(self) -> tuple[Flags, Flags]:
+        return _known(self.user_counts), _known(self.item_counts)
 
     @cached_property
     def _unlisted(self) -> Floats:
-        return np.where(self.item_counts > 0, np.float32(0), np.float32(-np.inf))
+        return np.where(self._known_items[:-1], np.float32(0), np.float32(-np.inf))
 
-    def is_cold_user(self, users: Indices) -> Flags:
-        """Return whether each of `users` is unknown or has no training rating."""
-        return ~self._warm_users[users]
+    def is_unknown_user(self, users: Indices) -> Flags:
+        """Return whether each of `users` has neither training ratings nor features."""
+        return ~self._known_users[users]
 
     def _mark_cold(self, users: Indices, items: Indices) -> tuple[Indices, Indices]:
         return (
-            np.where(self._warm_users[users], users, np.int32(UNKNOWN)),
-            np.where(self._warm_items[items], items, np.int32(UNKNOWN)),
+            np.where(self._known_users[users], users, np.int32(UNKNOWN)),
+            np.where(self._known_items[items], items, np.int32(UNKNOWN)),
         )
 
     def predict(
@@ -104,11 +115,12 @@ class Trained:
     ) -> tuple[Floats, Flags]:
         """Return a rating within the scale for each pair, and whether the pair is cold."""
         users, items = self._oriented(users, items)
-        predictions, cold = self._unmixed(users, items, times, threads)
+        predictions = self._unmixed(users, items, times, threads)
         mixed, shares = self._baseline_shares(users, items)
         if len(mixed):
             predictions[mixed] = self._mix(users[mixed], items[mixed], predictions[mixed], shares)
-        return predictions, cold
+        warm_users, warm_items = self._warm
+        return predictions, ~(warm_users[users] & warm_items[items])
 
     def _baseline_shares(self, users: Indices, items: Indices) -> tuple[Array, Floats]:
         """The positions of the pairs that have a share of the fallback, and those shares."""
@@ -128,23 +140,21 @@ class Trained:
         baseline = self._fallback.predict(*self._mark_cold(users, items), None)
         return self._clip(own + shares * (self._clip(baseline, len(own)) - own), len(own))
 
-    def _unmixed(
-        self, users: Indices, items: Indices, times: Times | None, threads: int
-    ) -> tuple[Floats, Flags]:
-        cold = ~(self._warm_users[users] & self._warm_items[items])
-        if not cold.any():
-            return self._clip(self._predict_warm(users, items, times, threads), len(users)), cold
-        predictions, warm = np.empty(len(users), np.float32), ~cold
-        if warm.any():
-            known = self._predict_warm(users[warm], items[warm], _at(times, warm), threads)
-            predictions[warm] = self._clip(known, int(np.count_nonzero(warm)))
+    def _unmixed(self, users: Indices, items: Indices, times: Times | None, threads: int) -> Floats:
+        known = self._known_users[users] & self._known_items[items]
+        if known.all():
+            return self._clip(self._predict_known(users, items, times, threads), len(users))
+        predictions, cold = np.empty(len(users), np.float32), ~known
+        if known.any():
+            own = self._predict_known(users[known], items[known], _at(times, known), threads)
+            predictions[known] = self._clip(own, int(np.count_nonzero(known)))
         pairs = (*self._mark_cold(users[cold], items[cold]), _at(times, cold))
         estimates = self._scorer.predict_cold(*pairs)
         estimates = self._fallback.predict(*pairs) if estimates is None else estimates
         predictions[cold] = self._clip(estimates, len(pairs[0]))
-        return predictions, cold
+        return predictions
 
-    def _predict_warm(
+    def _predict_known(
         self, users: Indices, items: Indices, times: Times | None, threads: int
     ) -> Floats:
         threads = min(threads, len(users) // _PAIRS_PER_THREAD)
@@ -169,7 +179,7 @@ class Trained:
         mixed, shares = self._baseline_shares(users, items)
         if len(mixed):
             users, items = users[mixed], items[mixed]
-            own, _ = self._unmixed(users, items, _at(times, mixed), threads=1)
+            own = self._unmixed(users, items, _at(times, mixed), threads=1)
             low, high = np.asarray(low)[mixed], np.asarray(high)[mixed]
             # Clipping has moved a prediction beyond the scale, so its bounds follow that move too.
             middle = (low + high) / 2
@@ -192,7 +202,7 @@ class Trained:
     def top_items(
         self, users: Indices, top: int, rated: Rated, threads: int = 1
     ) -> Iterator[tuple[Indices, Indices]]:
-        """Yield batches of `users` with their `top` items, best first: none `rated` or cold."""
+        """Yield batches of `users` with their `top` items, best first: none `rated` or unknown."""
         n_items = len(self.item_counts)
         top = min(top, n_items)
         block = max(16, _SCORES_PER_BLOCK // n_items // 4 * 4)
@@ -210,14 +220,14 @@ class Trained:
     def _rank(self, users: Indices, top: int, rated: Rated) -> Indices:
         from hdi_bench.kernels.top_k import best_items
 
-        warm, n_items = self._warm_users[users], len(self.item_counts)
-        if warm.all():
+        known, n_items = self._known_users[users], len(self.item_counts)
+        if known.all():
             scores = self._ranking_scores(users, n_items)
         else:
             scores = np.tile(self.popularity, (len(users), 1))
-            if warm.any():
-                known = self._ranking_scores(users[warm], n_items)
-                scores[warm] = known[: np.count_nonzero(warm), :n_items]
+            if known.any():
+                own = self._ranking_scores(users[known], n_items)
+                scores[known] = own[: np.count_nonzero(known), :n_items]
         return best_items(scores, top, self._unlisted, users, rated)
 
     def _ranking_scores(self, users: Indices, n_items: int) -> Floats:
@@ -225,6 +235,14 @@ class Trained:
         if self.latest_time is None or ranks_itself:
             return self._scorer.ranking_scores(users, n_items)
         return predict_all_items(self._scorer.predict, users, n_items, self.latest_time)
+
+
+def _known(counts: Offsets, features: FeatureTable | None = None) -> Flags:
+    """Whether each index has ratings or `features`. The last entry stands for UNKNOWN."""
+    known = np.append(counts > 0, False)
+    if features is not None:  # users that were folded in lie beyond its end
+        known[: len(features.described)] |= features.described
+    return known
 
 
 def _mixes(scorer: Scorer) -> bool:

@@ -31,6 +31,8 @@ _TABLES = {
     "popularity.order": "float32",
 }
 """The vectors that every file has besides its scorers, and their types."""
+FEATURE_GROUPS = ("user_features", "item_features")
+_FEATURE_TABLES = {"values": "float32", "described": "bool", "groups": "int32"}
 _ARRAY_TYPES: dict[Any, str] = {Floats: "float32", Indices: "int32", Offsets: "int64"}
 
 
@@ -105,13 +107,28 @@ def check_tables(header: Header, arrays: Mapping[str, Array]) -> None:
     for name in (*_TABLES, *(header.arrays or ())):
         _require(name in arrays, f"it lacks {name}")
     for name, found in layout_of(arrays).items():
-        _require(name in _TABLES or name.startswith(("scorer.", "fallback.")), f"{name} is unknown")
+        is_free = name.partition(".")[0] in ("scorer", "fallback", *FEATURE_GROUPS)
+        _require(name in _TABLES or is_free, f"{name} is unknown")
         if header.arrays is not None:
             expected = header.arrays.get(name, "absent")
             _require(found == expected, f"{name} should be {expected}, not {found}")
     for name, kind in _TABLES.items():
         _require_array(name, arrays[name], kind)
         _require(arrays[name].ndim == 1, f"{name} is not a vector")
+    for group in FEATURE_GROUPS:
+        own = {k.partition(".")[2]: v for k, v in arrays.items() if k.startswith(f"{group}.")}
+        if own:
+            _check_features(group, own)
+
+
+def _check_features(group: str, arrays: Mapping[str, Array]) -> None:
+    _require(arrays.keys() == {*_FEATURE_TABLES, "names"}, f"{group} has the wrong arrays")
+    for name, kind in _FEATURE_TABLES.items():
+        _require_array(f"{group}.{name}", arrays[name], kind)
+    _require(arrays["names"].dtype.kind == "U", f"{group}.names is not text")
+    rows, width = arrays["described"].size, arrays["names"].size
+    shapes = {"values": (rows, width), "described": (rows,), "names": (width,), "groups": (width,)}
+    _require_shapes(group, arrays, **shapes)
 
 
 def check_fields(scorer: Any, values: Mapping[str, Any], group: str) -> None:
@@ -149,6 +166,10 @@ def check_model(header: Header, trained: Trained, rated: Rated, users: int, item
     popularity = {"counts": trained.item_counts, "order": trained.popularity}
     _require_shapes("popularity", popularity, counts=(items,), order=(items,))
     _require(trained.item_counts.min() >= 0, "popularity.counts is negative")
+    if trained.item_features is not None:
+        _require_shapes("item_features", vars(trained.item_features), described=(items,))
+    if trained.user_features is not None:  # users that were folded in have none
+        _require(len(trained.user_features.described) <= users, "user_features has too many rows")
     _check_scorer("fallback", trained.fallback, users, items)
     _check_scorer("scorer", trained.scorer, users, items)
     has_time = trained.latest_time is not None

@@ -12,16 +12,25 @@ import numpy as np
 
 from hdi_bench import __version__
 from hdi_bench.arrays import Array
+from hdi_bench.data.features.table import FeatureTable
 from hdi_bench.data.ids import Ids
 from hdi_bench.errors import InputError
 from hdi_bench.files import atomic_write, require_format
+from hdi_bench.models.auto.feature_posterior import FeaturePosterior
 from hdi_bench.models.auto.posterior import Posterior
 from hdi_bench.models.baselines import Biases, Constant
 from hdi_bench.models.contract import Scorer
 from hdi_bench.models.factors import Factors
 from hdi_bench.models.trained import Rated, Trained
 from hdi_bench.outputs import FileKind, require_output
-from hdi_bench.serving.model_check import Header, check_fields, check_model, check_tables, layout_of
+from hdi_bench.serving.model_check import (
+    FEATURE_GROUPS,
+    Header,
+    check_fields,
+    check_model,
+    check_tables,
+    layout_of,
+)
 from hdi_bench.serving.plugin_scorers import PREFIX, origin_of, plugin_scorer
 
 FORMAT = 2
@@ -29,6 +38,7 @@ SCORER_KINDS: dict[str, type[Scorer]] = {
     "Biases": Biases,
     "Constant": Constant,
     "Factors": Factors,
+    "FeaturePosterior": FeaturePosterior,
     "Posterior": Posterior,
 }
 """What a file calls each built-in scorer. These names are part of the format, and never change."""
@@ -78,6 +88,7 @@ def strip_users(model: ModelContents) -> ModelContents:
         scorer=model.trained.scorer.without_users(),
         fallback=model.trained.fallback.without_users(),
         user_counts=np.zeros(0, np.int64),
+        user_features=None,
     )
     nobody = replace(model.user_ids, text=model.user_ids.text[:0])
     rated = np.zeros(1, np.int64), np.zeros(0, np.int32)
@@ -103,6 +114,9 @@ def write_model(model: ModelContents, path: Path) -> None:
         "rated": {"starts": model.rated[0], "items": model.rated[1]},
         "popularity": {"counts": trained.item_counts, "order": trained.popularity},
     }
+    for group in FEATURE_GROUPS:
+        if (features := getattr(trained, group)) is not None:
+            groups[group] = features.to_arrays()
     arrays: dict[str, Any] = {
         f"{group}.{name}": array for group, named in groups.items() for name, array in named.items()
     }
@@ -154,6 +168,7 @@ def _assemble(header: Header, arrays: Mapping[str, Array], path: str | Path) -> 
         groups["popularity"]["order"],
         header.about.undirected,
         header.about.latest_time,
+        *(FeatureTable.from_arrays(groups[g]) if g in groups else None for g in FEATURE_GROUPS),
     )
     check_model(header, trained, (starts, rated), len(users), len(items))
     about = header.about.model_dump(exclude_unset=True)

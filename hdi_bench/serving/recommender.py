@@ -166,7 +166,7 @@ class Recommender(ModelContents):
             return self._lists(self.user_ids.take(indices), indices, int(top), core_count(jobs))
         ids = id_column(listed(users))
         indices = self.user_ids.find(ids)
-        unknown = np.flatnonzero(self.trained.is_cold_user(indices))
+        unknown = np.flatnonzero(self.trained.is_unknown_user(indices))
         if len(unknown):
             names = ", ".join(str(ids[int(n)].as_py()) for n in unknown[:5])
             more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""

@@ -21,8 +21,13 @@ from hdi_bench.errors import InputError
 
 
 @contextmanager
-def open_table(source: Any, options: ReadOptions, needed: int) -> Iterator[Table]:
-    """Yield a path, or an object in memory, as a table with one rating or pair in each row."""
+def open_table(
+    source: Any, options: ReadOptions, needed: int, errors: str = "strict"
+) -> Iterator[Table]:
+    """Yield a path, or an object in memory, as a table with one rating or pair in each row.
+
+    `errors` says what becomes of a file's bytes that cannot be decoded, as for `open`.
+    """
 
     def as_rows(table: Table) -> Table:
         return melted(table, options) if (table.layout or options.layout) == "matrix" else table
@@ -32,12 +37,14 @@ def open_table(source: Any, options: ReadOptions, needed: int) -> Iterator[Table
     elif source.is_dir():
         yield as_rows(_folder_table(source, options, needed))
     else:
-        with _open_file(source, options, needed) as table:
+        with _open_file(source, options, needed, errors) as table:
             yield as_rows(table)
 
 
 @contextmanager
-def _open_file(path: Path, options: ReadOptions, needed: int) -> Iterator[Table]:
+def _open_file(
+    path: Path, options: ReadOptions, needed: int, errors: str = "strict"
+) -> Iterator[Table]:
     name = source_name(path)
     with open_unpacked(path, options.sheet) as stream:
         start = stream.peek(128)[:128]
@@ -55,7 +62,8 @@ def _open_file(path: Path, options: ReadOptions, needed: int) -> Iterator[Table]
             elif start.startswith(b"\x1f\x8b"):
                 raise InputError(f"{name} is compressed twice. Unpack it once.")
             else:
-                text = io.TextIOWrapper(stream, options.encoding or json.detect_encoding(start))
+                encoding = options.encoding or json.detect_encoding(start)
+                text = io.TextIOWrapper(stream, encoding, errors)
                 yield text_table(text, name, options, needed)
         except UnicodeError as error:
             at, data = getattr(error, "start", 0), bytes(getattr(error, "object", b""))

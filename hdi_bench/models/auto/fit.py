@@ -15,6 +15,7 @@ from hdi_bench.models.auto.chain import Chain
 from hdi_bench.models.auto.correction import DEVIATIONS, Corrected, kept_residuals, term_count
 from hdi_bench.models.auto.implicit_svd import Features, ImplicitSvd
 from hdi_bench.models.auto.mixing import baseline_mix
+from hdi_bench.models.auto.newcomers import of_rated, with_newcomers
 from hdi_bench.models.auto.plan import ROUND, Plan
 from hdi_bench.models.auto.posterior import Posterior
 from hdi_bench.models.solver_input import RowRatings, mean_and_unit, standardise
@@ -78,7 +79,10 @@ def learn(task: Task, plan: Plan, use_time: bool) -> Posterior:
     frame = _Frame(task.train, use_time)
     by_user, by_item = frame.row_ratings(task.train)
     svd = ImplicitSvd.of(by_user, by_item.counts, plan.components, task)
-    features = Features(by_user.counts, svd.users), Features(by_item.counts, svd.items)
+    features = (
+        Features(by_user.counts, svd.users, of_rated(task.user_features, task.train.user_counts)),
+        Features(by_item.counts, svd.items, of_rated(task.item_features, task.train.item_counts)),
+    )
     chain = Chain(features, plan.rank, task)
     calibration = _burn_in(chain, plan, frame, task)
     average = Average(chain, by_user, by_item)
@@ -86,9 +90,9 @@ def learn(task: Task, plan: Plan, use_time: bool) -> Posterior:
 
     corrected = frame.scorer(average, task.train, *calibration)
     coefficients, user_precision = average.users.prior(average.rounds)
-    count_effects, svd_effects = np.split(coefficients, [-svd.loadings.shape[1]])
+    count_effects, svd_effects, feature_effects = svd.split(coefficients)
     user_exposure, item_exposure, popularity_weights = svd.exposure()
-    return Posterior(
+    posterior = Posterior(
         **{field.name: getattr(corrected, field.name) for field in fields(corrected)},
         user_exposure=_at_places(user_exposure, frame.user_places),
         item_exposure=_at_places(item_exposure, frame.item_places),
@@ -100,6 +104,7 @@ def learn(task: Task, plan: Plan, use_time: bool) -> Posterior:
         baseline_mix=baseline_mix(corrected, task),
         least_listed=_LEAST_LISTED,
     )
+    return with_newcomers(posterior, task, feature_effects)
 
 
 def _new_item_offsets(average: Average, svd: ImplicitSvd) -> Floats:

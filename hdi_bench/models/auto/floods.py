@@ -1,8 +1,11 @@
 """Keeping one account's flood of ratings from deciding what is predicted for others."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hdi_bench.data.ratings import Ratings
+from hdi_bench.models.task import Task
 
 _FLOOD = 1000  # so many items that only one user has rated do no harm
 _FLOOD_FACTOR = 20  # times the number that nearly every user stays below
@@ -23,3 +26,12 @@ def without_floods(train: Ratings) -> Ratings:
     kept = np.ones(len(train), np.bool_)
     kept[private] = np.arange(len(private)) % strides[owners] == 0
     return train if kept.all() else train.select(kept)
+
+
+def task_without_floods(task: Task) -> Task:
+    """Return `task` without floods. An item that loses its rating is obscure, and never new."""
+    train, features = without_floods(task.train), task.item_features
+    if features is not None:
+        is_kept = train.item_counts == task.train.item_counts
+        features = replace(features, described=features.described & is_kept)
+    return replace(task, train=train, item_features=features)

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hdi_bench.arrays import Array, Floats, Offsets
+from hdi_bench.data.features.table import FeatureTable
+from hdi_bench.models.auto.feature_regression import group_scales
 from hdi_bench.models.auto.posterior import count_features
 from hdi_bench.models.solver_input import RowRatings
 from hdi_bench.models.task import Task
@@ -15,6 +17,7 @@ _ITEM_DAMPING = 0.25  # an entry is 1 / (sqrt(the user's count) * the item's cou
 _POWER_STEPS = 3
 _NEGLIGIBLE = 1e-6  # of the largest eigenvalue: float32 resolves nothing below
 _EXPOSURE_RANK = 64
+_COUNT_FEATURES = 3
 _RIDGE_AT, _TAPER_AT = 24, 48  # the components at which each of these halves the weight
 
 
@@ -49,9 +52,13 @@ class ImplicitSvd:
         items *= (item_counts ** (_ITEM_DAMPING - 0.5)).astype(np.float32)[:, None]
         return cls(users, items, basis @ rotation * damping[:, None], eigenvalues, item_counts)
 
+    def split(self, coefficients: Floats) -> list[Floats]:
+        """Return the coefficients of the counts, of the components and of the given features."""
+        return np.split(coefficients, [_COUNT_FEATURES, _COUNT_FEATURES + len(self.eigenvalues)])
+
     def new_item_centres(self, user_counts: Offsets, coefficients: Floats) -> Floats:
         """Return, for each user, the prior mean of an item that only this user has rated."""
-        of_counts, of_components = np.split(coefficients, [-len(self.eigenvalues)])
+        of_counts, of_components, _ = self.split(coefficients)
         effects = self.users @ (of_components / np.sqrt(self.eigenvalues)[:, None])
         alone = count_features(np.ones(1, np.int64)) @ of_counts
         return np.asarray(alone + effects / np.sqrt(user_counts)[:, None], np.float32)
@@ -84,9 +91,14 @@ def _orthonormal(columns: Floats) -> Floats:
 
 
 class Features:
-    """A constant, two measures of a row's count, and its SVD components: all centred and scaled."""
+    """A constant, two measures of a row's count, its SVD components, and any `given` features.
 
-    def __init__(self, counts: Offsets, components: Floats) -> None:
+    All are centred and scaled.
+    """
+
+    def __init__(
+        self, counts: Offsets, components: Floats, given: FeatureTable | None = None
+    ) -> None:
         self.table = np.hstack([count_features(counts), components])
         self.shift = self.table.mean(axis=0, dtype=np.float64).astype(np.float32)
         self.shift[0] = 0
@@ -101,6 +113,19 @@ class Features:
         bands = np.unique(half_octaves, return_inverse=True)[1]
         self.groups = np.concatenate([np.arange(leading), leading + bands])
         """Features of one group share a prior."""
+        if given is not None:
+            self._append(given)
+
+    def _append(self, given: FeatureTable) -> None:
+        shift, scale = (
+            given.values.mean(axis=0),
+            group_scales(given.values.var(axis=0), given.groups),
+        )
+        self.table = np.hstack([self.table, (given.values - shift) / scale])
+        # Their raw form stays centred, so the other coefficients suit an id without features.
+        self.shift = np.append(self.shift, np.zeros_like(shift))
+        self.scale = np.append(self.scale, scale)
+        self.groups = np.append(self.groups, self.groups.max() + 1 + given.groups)
 
     def for_raw_features(self, coefficients: Array) -> Floats:
         """The coefficients that give the same result without centring and scaling."""

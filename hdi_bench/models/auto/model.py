@@ -1,6 +1,7 @@
 """The settings of `auto`."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -8,7 +9,7 @@ from pydantic import Field
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.kernels.row_layout import RowLayout
 from hdi_bench.machine import one_blas_thread
-from hdi_bench.models.auto.floods import without_floods
+from hdi_bench.models.auto.floods import task_without_floods
 from hdi_bench.models.auto.plan import Plan
 from hdi_bench.models.auto.posterior import Posterior
 from hdi_bench.models.baselines import tails_for
@@ -28,13 +29,15 @@ class Auto(Model):
     use_time: bool = False
     """Learn from the time of each rating. Predicting then needs times too."""
 
+    uses_features: ClassVar[bool] = True
+
     def fit(self, task: Task) -> Posterior:
         # This import loads SciPy's BLAS, which must happen before its threads can be limited.
         from hdi_bench.models.auto.fit import learn
 
         if self.use_time:
             task.train.require_times("use_time")
-        task = replace(task, train=without_floods(tails_for(task).winsorize(task.train)))
+        task = task_without_floods(replace(task, train=tails_for(task).winsorize(task.train)))
         with one_blas_thread():
             return learn(task, Plan.of(task.train, self.effort), self.use_time)
 

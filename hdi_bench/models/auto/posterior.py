@@ -118,14 +118,23 @@ class Posterior(Corrected):
         starts = np.append(new.user_starts[rated], len(new))
         by_user = RowRatings(starts, new.items + np.int32(1), targets)
         tables: dict[str, Any] = {}
-        for name, learned in self._learn_users(by_user).items():
+        for name in self._user_tables():
             old = getattr(self, name)
             tables[name] = np.concatenate([old, np.repeat(old[:1], added, axis=0)])
+        for name, learned in self._learn_users(by_user, self._prior_shifts(rated)).items():
             tables[name][rated + 1] = learned
         return replace(self, **tables, **self._with_residuals(new, targets, tables["user_rows"]))
 
+    def _user_tables(self) -> list[str]:
+        """The fields with a row for each user."""
+        return ["user_rows", "user_noise", "user_variance", "user_exposure", "new_item_offsets"]
+
+    def _prior_shifts(self, users: Array) -> Floats | int:
+        """What is known of these users' rows besides their ratings."""
+        return 0
+
     def without_users(self) -> Self:
-        per_user = ("user_rows", "user_noise", "user_variance", "user_exposure", "new_item_offsets")
+        per_user = self._user_tables()
         return replace(
             self,
             **{name: getattr(self, name)[:1] for name in per_user},  # the row for an unknown user
@@ -144,7 +153,7 @@ class Posterior(Corrected):
         variances = np.bincount(position, self.user_variance[known > 0]) / np.bincount(position)
         return np.array([counts, variances], np.float32)
 
-    def _learn_users(self, ratings: RowRatings) -> dict[str, Floats]:
+    def _learn_users(self, ratings: RowRatings, shifts: Floats | int) -> dict[str, Floats]:
         from hdi_bench.kernels.row_solver.solve import Evidence, Prior, solve_rows
 
         def summed(table: Floats) -> Floats:
@@ -160,6 +169,7 @@ class Posterior(Corrected):
 
         counted = count_features(np.maximum(ratings.counts, trained_counts[0]))
         centres = np.einsum("uf,fk->uk", counted, self.count_effects) + summed(self.item_effects)
+        centres += shifts
         rows = RowLayout(centres.shape[1] - 1).table(Side.USER, np.zeros_like(centres[:, 1:]))
         usual, ones = self.user_noise[0], np.ones(len(rows), np.float32)
         roots = (usual * self.item_noise + self.item_variance) ** np.float32(-0.5)
