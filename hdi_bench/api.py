@@ -44,6 +44,8 @@ def fit(
     seed: int | None = None,
     monitor: Literal["rmse", "mae"] | None = None,
     jobs: int | None = None,
+    user_features: Any = None,
+    item_features: Any = None,
     **settings: Any,
 ) -> "Recommender":
     """Train one model on all of the ratings.
@@ -58,6 +60,9 @@ def fit(
         seed: Decides the held-out ratings and every random draw of training. By default 0.
         monitor: The validation error that early stopping and tuning minimise. By default "rmse".
         jobs: The most cores to use. None uses all of them.
+        user_features: A path or a DataFrame with a row for each user: an id, and numbers,
+            categories or lists. docs/features.md describes it.
+        item_features: The same for the items.
         **settings: The model's settings, such as `rank=10` or `tune={"trials": 20}`, which
             `hdi-bench models NAME` lists. The reading options of `load` can go here too.
             A plug-in with a setting `seed`, `monitor` or `jobs` gets that argument as well.
@@ -78,6 +83,7 @@ def fit(
     from hdi_bench.serving.fit import fit_recommender
 
     options = {"seed": seed, "monitor": monitor, "jobs": jobs}
+    options |= {"user_features": user_features, "item_features": item_features}
     with status_line() as show:
         return fit_recommender(ratings, model, settings, options, watch=show)
 

@@ -41,6 +41,12 @@ def fit(
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Seeds every random choice. By default 0.")
     ] = None,
+    user_features: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of the users' features.")
+    ] = None,
+    item_features: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of the items' features.")
+    ] = None,
     without_users: Annotated[
         bool,
         typer.Option("--without-users", help="Save no user. Serve with `recommend --ratings`."),
@@ -57,9 +63,10 @@ def fit(
     load_plugins(plugins)
     if str(out) == "-":
         raise InputError("A model is saved as a file. Give --out a name that ends in .npz.")
-    require_output(out, MODEL, [ratings, *(plugins or ())])
+    require_output(out, MODEL, [ratings, user_features, item_features, *(plugins or ())])
     settings, options = _settings(assignments or []), {"seed": seed, "jobs": jobs}
-    fitted = fit_recommender(ratings, model, settings, options, reading)
+    features = {"user_features": user_features, "item_features": item_features}
+    fitted = fit_recommender(ratings, model, settings, options | features, reading)
     fitted.save(out, without_users=without_users)
     say(f"Saved {out}.")
 

@@ -8,9 +8,11 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from hdi_bench.arrays import TRAIN, Parts
+from hdi_bench.data.features.load import FeatureTables
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.evaluation.splits import Split, SplitPlan
 from hdi_bench.experiment.records import DatasetFacts
+from hdi_bench.models.contract import Model
 from hdi_bench.models.task import Shared
 
 
@@ -31,6 +33,11 @@ class Dataset:
     given: Parts | None = None
     """The parts that the dataset's own files set. They override the plan."""
     catalogued: bool = False
+    features: FeatureTables = field(default_factory=FeatureTables)
+
+    def features_for(self, model: Model) -> FeatureTables:
+        """Return the features that `model` gets. One that ignores them keeps its records."""
+        return self.features if model.uses_features else FeatureTables()
 
     @property
     def folds(self) -> range:

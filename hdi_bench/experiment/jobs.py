@@ -57,6 +57,7 @@ def jobs_for(
     """Return a method's jobs on a dataset: one for each seed and fold."""
     monitor = monitor if method.is_steered else "rmse"
     data = [dataset.ratings.digest, dataset.ratings.times_digest if method.needs_times else None]
+    data += map(" ".join, dataset.features_for(method.model).digests.items())
     libraries = [versions()[name] for name in ("numpy", "numba", "scipy", "optuna")]
     common = [
         code_digest(),
@@ -90,11 +91,14 @@ class JobRunner:
         """Return the task of a job, which shares its split with the other jobs on that split."""
         train, validation = shared_split.split.train, shared_split.split.validation
         dataset = self.splits.dataset
+        features = dataset.features_for(job.method.model)
         return Task(
             *(train, validation, job.seed, job.monitor, self.threads, dataset.by_time),
             shared=shared_split.shared,
             cancelled=self.cancelled,
             random_split=dataset.given is None and not dataset.by_time,
+            user_features=features.users,
+            item_features=features.items,
         )
 
     def warm_up(self, job: Job) -> None:
@@ -113,6 +117,7 @@ class JobRunner:
                 key=job.key,
                 model=job.method.name,
                 dataset=dataset.facts,
+                features=dataset.features_for(job.method.model).digests,
                 split=_split_facts(dataset, shared_split.split, job.fold),
                 seed=job.seed,
                 monitor=job.monitor,

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 
 from hdi_bench.data.catalogue.entries import CATALOGUE
+from hdi_bench.data.features.load import load_features
 from hdi_bench.errors import DownloadError, InputError
 from hdi_bench.evaluation.edges import undirected_note
 from hdi_bench.experiment.config.schema import Config
@@ -55,9 +56,12 @@ def plan_experiment(config: Config, skip_missing: bool = False) -> Plan:
             continue
         if ratings.undirected:
             logger.info("%s", undirected_note(label))
+        _, features = load_features(ratings, source.features, source.options.encoding)
+        if source.features and not any(m.model.uses_features for m in config.methods.values()):
+            logger.warning("No model uses the features of %s. The model auto does.", label)
         splits = config.splits_on(label)
         for split in splits:
-            dataset = Dataset(ratings, split, given, isinstance(source.name_or_path, str))
+            dataset = Dataset(ratings, split, given, isinstance(source.name_or_path, str), features)
             group = f"{label} {split}" if len(splits) > 1 else label
             if any(batch.label == group for batch in batches):
                 raise InputError(f"{config.path}: two datasets are called '{group}'. Relabel one.")

@@ -69,7 +69,7 @@ def export_splits(config: Config, folder: Path, suffix: str = "csv") -> Iterator
     inputs = [
         place
         for source in config.sources.values()
-        for place in (source.name_or_path, *source.given.values())
+        for place in (source.name_or_path, *source.given.values(), *source.features.values())
         if isinstance(place, Path)
     ]
     for dataset, seed, fold, split_folder in splits:

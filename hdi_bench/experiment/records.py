@@ -78,6 +78,8 @@ class Record(Stored):
     model: str
     settings: dict[str, Any]
     dataset: DatasetFacts
+    features: dict[str, str] = {}
+    """The digests of the `user_features` and `item_features` that the model was given."""
     split: SplitFacts
     seed: int
     monitor: str

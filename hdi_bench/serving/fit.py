@@ -5,12 +5,14 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
+from hdi_bench.data.features.load import FEATURE_KEYS, load_features
 from hdi_bench.data.load import load
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.data.read_options import ReadOptions
-from hdi_bench.errors import HdiBenchError
+from hdi_bench.errors import HdiBenchError, InputError
 from hdi_bench.evaluation import metrics
 from hdi_bench.evaluation.edges import each_once, undirected_note
 from hdi_bench.machine import core_count, require_memory, using_cores
@@ -44,8 +46,8 @@ def fit_recommender(
 ) -> Recommender:
     """Return `model` with these `settings`, fitted on `source`.
 
-    `options` are the seed, the monitor and the jobs, each None unless the user gave it. `watch`
-    gets a line on the progress, twice a second and at the end.
+    `options` are the seed, the monitor, the jobs and the features, each None unless given.
+    `watch` gets a line on the progress, twice a second and at the end.
     """
     options = {key: value for key, value in options.items() if value is not None}
     fields = setting_fields(model, settings)
@@ -56,10 +58,18 @@ def fit_recommender(
         return {key: for_model.pop(key) for key in names if key in for_model and key not in fields}
 
     jobs = options.pop("jobs", None)
+    features = {key: options.pop(key) for key in FEATURE_KEYS if key in options}
     request = _Request.parse(options | take(_Request.model_fields))
     if reading is None:  # from Python, where the reading options come among the settings
         reading = ReadOptions.parse(take(ReadOptions.model_fields))
     method = Method.parse(model, for_model)
+    if not method.model.uses_features:
+        if ignored := features.keys() - fields:
+            raise InputError(
+                f"The model {method.name} does not use features. Leave out {min(ignored)}, "
+                "or fit the model auto."
+            )
+        features = {}
     with using_cores(jobs):
         threads, ratings = core_count(), load(source, reading)
     if isinstance(source, Ratings) and ratings.undirected:  # `select` may have dropped mirrors
@@ -67,8 +77,10 @@ def fit_recommender(
 
         ratings = with_mirrors(ratings, ratings.name)
     method.check(ratings)
+    ratings, described = load_features(ratings, features, reading.encoding, add_ids=True)
     require_memory(method.memory(ratings) + 32 * len(ratings), f"Fitting {method.name}")
     task = Task(ratings, seed=request.seed, monitor=request.monitor, threads=threads)
+    task = replace(task, user_features=described.users, item_features=described.items)
     sizes = f"{len(ratings):,} ratings of {ratings.n_users:,} users and {ratings.n_items:,} items"
     if ratings.reading.columns and not ratings.synthetic:
         logger.info("Columns: %s.", ratings.reading.columns)

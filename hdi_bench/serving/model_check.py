@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
 from hdi_bench.arrays import Array, Floats, Indices, Offsets
+from hdi_bench.data.features.load import FEATURE_KEYS
 from hdi_bench.data.read_options import Precedent
 from hdi_bench.kernels.row_layout import BIAS_LANES
 from hdi_bench.models.auto.posterior import Posterior
@@ -31,7 +32,6 @@ _TABLES = {
     "popularity.order": "float32",
 }
 """The vectors that every file has besides its scorers, and their types."""
-FEATURE_GROUPS = ("user_features", "item_features")
 _FEATURE_TABLES = {"values": "float32", "described": "bool", "groups": "int32"}
 _ARRAY_TYPES: dict[Any, str] = {Floats: "float32", Indices: "int32", Offsets: "int64"}
 
@@ -107,7 +107,7 @@ def check_tables(header: Header, arrays: Mapping[str, Array]) -> None:
     for name in (*_TABLES, *(header.arrays or ())):
         _require(name in arrays, f"it lacks {name}")
     for name, found in layout_of(arrays).items():
-        is_free = name.partition(".")[0] in ("scorer", "fallback", *FEATURE_GROUPS)
+        is_free = name.partition(".")[0] in ("scorer", "fallback", *FEATURE_KEYS)
         _require(name in _TABLES or is_free, f"{name} is unknown")
         if header.arrays is not None:
             expected = header.arrays.get(name, "absent")
@@ -115,7 +115,7 @@ def check_tables(header: Header, arrays: Mapping[str, Array]) -> None:
     for name, kind in _TABLES.items():
         _require_array(name, arrays[name], kind)
         _require(arrays[name].ndim == 1, f"{name} is not a vector")
-    for group in FEATURE_GROUPS:
+    for group in FEATURE_KEYS:
         own = {k.partition(".")[2]: v for k, v in arrays.items() if k.startswith(f"{group}.")}
         if own:
             _check_features(group, own)
@@ -219,7 +219,7 @@ def _require_array(name: str, array: Array, kind: str | None) -> None:
     _require(array.dtype.kind != "f" or np.isfinite(array).all(), f"{name} is not finite")
 
 
-def _require_shapes(group: str, values: Mapping[str, Any], **shapes: tuple[int, ...]) -> None:
+def _require_shapes(group: str, values: Mapping[str, Any], /, **shapes: tuple[int, ...]) -> None:
     for name, shape in shapes.items():
         if values.get(name) is not None:
             found = np.shape(values[name])

@@ -12,6 +12,7 @@ import numpy as np
 
 from hdi_bench import __version__
 from hdi_bench.arrays import Array
+from hdi_bench.data.features.load import FEATURE_KEYS
 from hdi_bench.data.features.table import FeatureTable
 from hdi_bench.data.ids import Ids
 from hdi_bench.errors import InputError
@@ -24,7 +25,6 @@ from hdi_bench.models.factors import Factors
 from hdi_bench.models.trained import Rated, Trained
 from hdi_bench.outputs import FileKind, require_output
 from hdi_bench.serving.model_check import (
-    FEATURE_GROUPS,
     Header,
     check_fields,
     check_model,
@@ -114,7 +114,7 @@ def write_model(model: ModelContents, path: Path) -> None:
         "rated": {"starts": model.rated[0], "items": model.rated[1]},
         "popularity": {"counts": trained.item_counts, "order": trained.popularity},
     }
-    for group in FEATURE_GROUPS:
+    for group in FEATURE_KEYS:
         if (features := getattr(trained, group)) is not None:
             groups[group] = features.to_arrays()
     arrays: dict[str, Any] = {
@@ -168,7 +168,7 @@ def _assemble(header: Header, arrays: Mapping[str, Array], path: str | Path) -> 
         groups["popularity"]["order"],
         header.about.undirected,
         header.about.latest_time,
-        *(FeatureTable.from_arrays(groups[g]) if g in groups else None for g in FEATURE_GROUPS),
+        *(FeatureTable.from_arrays(groups[g]) if g in groups else None for g in FEATURE_KEYS),
     )
     check_model(header, trained, (starts, rated), len(users), len(items))
     about = header.about.model_dump(exclude_unset=True)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -18,32 +19,41 @@ from hdi_bench.errors import InputError
 logger = logging.getLogger(__name__)
 
 
-class Described(NamedTuple):
-    """Ratings, and the features of their users and items, by the same indices."""
+FEATURE_KEYS = ("user_features", "item_features")
 
-    ratings: Ratings
-    user_features: FeatureTable | None
-    item_features: FeatureTable | None
+
+class FeatureTables(NamedTuple):
+    """The features of some ratings' users and items, by the same indices."""
+
+    users: FeatureTable | None = None
+    items: FeatureTable | None = None
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """The digest of each table that there is, by its key."""
+        tables = zip(FEATURE_KEYS, self, strict=True)
+        return {key: table.digest for key, table in tables if table is not None}
 
 
 def load_features(
-    ratings: Ratings, users: Any, items: Any, encoding: str | None = None, add_ids: bool = False
-) -> Described:
-    """Return `ratings` with the features in `users` and `items`: each a path, a table or None.
+    ratings: Ratings, sources: Mapping[str, Any], encoding: str | None = None, add_ids: bool = False
+) -> tuple[Ratings, FeatureTables]:
+    """Return `ratings` and their features. `sources` has a path or a table for some `FEATURE_KEYS`.
 
     With `add_ids`, ids that have features and no rating get indices after all others.
     """
-    if users is None and items is None:
-        return Described(ratings, None, None)
+    if not sources:
+        return ratings, FeatureTables()
     if ratings.undirected:
         raise InputError(f"{ratings.name} is undirected, and its nodes cannot have features.")
     names = ratings.reading.precedent.get("names", {})
     options = ReadOptions.parse({"encoding": encoding}).following(Precedent(names))
+    users, items = map(sources.get, FEATURE_KEYS)
     user_ids, user_features = _load(users, "user", ratings.user_ids, options, add_ids)
     item_ids, item_features = _load(items, "item", ratings.item_ids, options, add_ids)
     if add_ids:
         ratings = replace(ratings, user_ids=user_ids, item_ids=item_ids)
-    return Described(ratings, user_features, item_features)
+    return ratings, FeatureTables(user_features, item_features)
 
 
 def _load(

@@ -1,12 +1,13 @@
 """A config's dataset entries."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from hdi_bench.arrays import TEST, TRAIN, VALIDATION, Parts
 from hdi_bench.data.catalogue.entries import dataset_names
+from hdi_bench.data.features.load import FEATURE_KEYS
 from hdi_bench.data.load import load, require_available
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.data.read_options import ReadOptions
@@ -24,6 +25,8 @@ class _Keys(ReadOptions):
     validation: str | None = None
     test: str | None = None
     label: str | None = None
+    user_features: str | None = None
+    item_features: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class DatasetEntry:
     """A catalogue name or a file, unless the dataset comes in `given` parts."""
     given: Mapping[int, Path]
     options: ReadOptions
+    features: Mapping[str, Path] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, value: Any, folder: Path) -> Self:
@@ -52,7 +56,8 @@ class DatasetEntry:
             hint = suggest(entry.name, dataset_names())
             raise SettingError(f"unknown dataset '{entry.name}'. {hint}", "name")
         paths = {key: _path(text, folder) for key, text in places.items() if key != "name"}
-        for key, path in paths.items():
+        features = {k: _path(text, folder) for k in FEATURE_KEYS if (text := getattr(entry, k))}
+        for key, path in (paths | features).items():
             with within() if key == "path" else within(key):
                 require_available(path)
         return cls(
@@ -60,6 +65,7 @@ class DatasetEntry:
             entry.name or paths.get("path"),
             {part: paths[key] for key, part in _PART_KEYS.items() if key in paths},
             ReadOptions.parse({k: v for k, v in value.items() if k in ReadOptions.model_fields}),
+            features,
         )
 
     def load(self) -> tuple[Ratings, Parts | None]:

@@ -7,20 +7,23 @@ fitted to the errors of such rows on the user's own ratings. Items have the same
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hdi_bench.arrays import UNKNOWN, Array, Flags, Floats, Indices, Times
+from hdi_bench.arrays import Array, Flags, Floats, Indices, Times
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.kernels.row_layout import RowLayout, Side, as_rows
 from hdi_bench.models.auto.posterior import Posterior
 from hdi_bench.models.solver_input import RowRatings, standardise
 
+if TYPE_CHECKING:
+    from hdi_bench.kernels.row_solver.solve import Evidence, Prior
+
 TRAITS = RowLayout(rank=30)
 _SHRINKAGE = {Side.USER: (5, 20), Side.ITEM: (20, 100)}
 """Of a side's offset and of its other tastes, in ratings."""
-_FOR_NEW_USERS = ("user_shifts", "user_traits", "item_tastes")
+_FOR_NEW_USERS = ("user_shifts", "described_precision", "user_traits", "item_tastes")
 _FOR_NEW_ITEMS = ("new_items", "item_feature_rows", "item_traits", "user_tastes")
 
 
@@ -36,7 +39,9 @@ class FeaturePosterior(Posterior):
     user_traits: Floats | None = None
     item_tastes: Floats | None = None
     user_shifts: Floats | None = None
-    """What a user's features add to the prior mean of the user's row."""
+    """What a user's features add to the prior mean of the user's row. Zeros if there are none."""
+    described_precision: Floats | None = None
+    """Around that mean. `user_precision` is for a user without features."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,6 +50,7 @@ class FeaturePosterior(Posterior):
             "new_items": (n_items,),
             "item_feature_rows": self.item_rows.shape,
             "user_shifts": (n_users, len(self.user_precision)),
+            "described_precision": self.user_precision.shape,
             **dict.fromkeys(("user_traits", "user_tastes"), (n_users, TRAITS.width)),
             **dict.fromkeys(("item_traits", "item_tastes"), (n_items, TRAITS.width)),
         }
@@ -88,16 +94,23 @@ class FeaturePosterior(Posterior):
         own = ("user_tastes", "user_traits", "user_shifts")
         return super()._user_tables() + [name for name in own if getattr(self, name) is not None]
 
-    def _prior_shifts(self, users: Array) -> Floats | int:
-        if self.user_shifts is None:
-            return 0
-        is_known = users + 1 < len(self.user_shifts)
-        return self.user_shifts.take(np.where(is_known, users, UNKNOWN) + 1, axis=0)
+    def _solve_users(
+        self, users: Array, evidence: "Evidence", prior: "Prior"
+    ) -> tuple[Floats, Floats]:
+        rows, squares = super()._solve_users(users, evidence, prior)
+        if self.user_shifts is not None and self.described_precision is not None:
+            shifts = self.user_shifts[np.where(users + 1 < len(self.user_shifts), users + 1, 0)]
+            narrower = prior._replace(
+                centres=prior.centres + shifts, precision=self.described_precision
+            )
+            own_rows, own_squares = super()._solve_users(users, evidence, narrower)
+            described = shifts.any(axis=1)
+            rows[described], squares[described] = own_rows[described], own_squares[described]
+        return rows, squares
 
     def without_users(self) -> Self:
-        return replace(
-            super().without_users(), user_shifts=None, user_traits=None, item_tastes=None
-        )
+        forgotten: dict[str, Any] = dict.fromkeys(_FOR_NEW_USERS)
+        return replace(super().without_users(), **forgotten)
 
 
 def products(user_rows: Floats, item_rows: Floats, ratings: Ratings) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hdi_bench.arrays import Array, Floats, Indices
+from hdi_bench.arrays import Array, Flags, Floats, Indices
 from hdi_bench.data.features.table import FeatureTable
 
 _MAX_EXAMPLES = 20_000
@@ -18,6 +18,12 @@ def group_scales(variances: Array, groups: Indices) -> Floats:
     """Return each feature's group's standard deviation. By it, a rare category stays weak."""
     pooled = np.bincount(groups, variances) / np.bincount(groups)
     return np.asarray(np.sqrt(pooled[groups] + 1e-6), np.float32)
+
+
+def centre_of(features: FeatureTable, rated: Flags | bool = True) -> Floats:
+    """Return the mean features of the `rated` ids that have some."""
+    rows = features.described & rated
+    return np.asarray(rows.astype(np.float32) @ features.values / max(rows.sum(), 1), np.float32)
 
 
 class FeatureRegression:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from hdi_bench.arrays import Array, Floats, Offsets
 from hdi_bench.data.features.table import FeatureTable
-from hdi_bench.models.auto.feature_regression import group_scales
+from hdi_bench.models.auto.feature_regression import centre_of, group_scales
 from hdi_bench.models.auto.posterior import count_features
 from hdi_bench.models.solver_input import RowRatings
 from hdi_bench.models.task import Task
@@ -117,13 +117,11 @@ class Features:
             self._append(given)
 
     def _append(self, given: FeatureTable) -> None:
-        shift, scale = (
-            given.values.mean(axis=0),
-            group_scales(given.values.var(axis=0), given.groups),
-        )
-        self.table = np.hstack([self.table, (given.values - shift) / scale])
+        centred = (given.values - centre_of(given)) * given.described[:, None]
+        scale = group_scales(centred.var(axis=0), given.groups)
+        self.table = np.hstack([self.table, centred / scale])
         # Their raw form stays centred, so the other coefficients suit an id without features.
-        self.shift = np.append(self.shift, np.zeros_like(shift))
+        self.shift = np.append(self.shift, np.zeros_like(scale))
         self.scale = np.append(self.scale, scale)
         self.groups = np.append(self.groups, self.groups.max() + 1 + given.groups)
 

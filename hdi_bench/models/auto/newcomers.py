@@ -9,7 +9,7 @@ from hdi_bench.arrays import Floats, Offsets
 from hdi_bench.data.features.table import FeatureTable
 from hdi_bench.kernels.row_layout import Side, as_rows
 from hdi_bench.models.auto.feature_posterior import TRAITS, FeaturePosterior, fit_tastes, products
-from hdi_bench.models.auto.feature_regression import FeatureRegression
+from hdi_bench.models.auto.feature_regression import FeatureRegression, centre_of
 from hdi_bench.models.auto.posterior import Posterior
 from hdi_bench.models.solver_input import RowRatings, standardise
 from hdi_bench.models.task import Task
@@ -47,13 +47,12 @@ def with_newcomers(posterior: Posterior, task: Task, user_effects: Floats) -> Po
             "user_tastes": items.other_tastes(),
         }
     if (users := _SideFromFeatures.of(Side.USER, posterior, task)) is not None:
-        values, exposure = users.features.values, posterior.user_exposure
-        shifts = values @ user_effects - values[train.user_counts > 0].mean(axis=0) @ user_effects
+        exposure = posterior.user_exposure
+        added |= _user_priors(posterior, users.features, train.user_counts, user_effects)
         added |= {
             "user_rows": users.for_new(posterior.user_rows, users.rows),
             "user_variance": users.for_new(posterior.user_variance, users.variance),
             "user_exposure": users.for_new(exposure, users.predict(exposure)),
-            "user_shifts": np.insert(shifts, 0, 0, axis=0),
             "user_traits": users.traits,
             "item_tastes": users.other_tastes(),
         }
@@ -61,6 +60,21 @@ def with_newcomers(posterior: Posterior, task: Task, user_effects: Floats) -> Po
         return posterior
     kept = {field.name: getattr(posterior, field.name) for field in fields(posterior)}
     return FeaturePosterior(**kept | added)
+
+
+def _user_priors(
+    posterior: Posterior, features: FeatureTable, counts: Offsets, effects: Floats
+) -> dict[str, Floats]:
+    """The priors for fold-in. That of a user without features also spans what they explain."""
+    shifts = (features.values - centre_of(features, counts > 0)) @ effects
+    shifts[~features.described] = 0
+    explained = shifts[features.described & (counts > 0)]
+    covariance = np.linalg.inv(posterior.user_precision) + explained.T @ explained / len(explained)
+    return {
+        "user_shifts": np.insert(shifts, 0, 0, axis=0),
+        "described_precision": posterior.user_precision,
+        "user_precision": np.linalg.inv(covariance).astype(np.float32),
+    }
 
 
 class _SideFromFeatures:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from hdi_bench.kernels.row_layout import BIAS_LANES, RowLayout, Side, as_rows
 from hdi_bench.models.auto.correction import Corrected, kept_residuals
 from hdi_bench.models.factors import Factors
 from hdi_bench.models.solver_input import RowRatings, standardise
+
+if TYPE_CHECKING:
+    from hdi_bench.kernels.row_solver.solve import Evidence, Prior
 
 WEIGHT_DEGREES = (12, 24)
 """A user's and an item's noise level is shrunk to the common one as if by this many ratings."""
@@ -121,17 +124,13 @@ class Posterior(Corrected):
         for name in self._user_tables():
             old = getattr(self, name)
             tables[name] = np.concatenate([old, np.repeat(old[:1], added, axis=0)])
-        for name, learned in self._learn_users(by_user, self._prior_shifts(rated)).items():
+        for name, learned in self._learn_users(rated, by_user).items():
             tables[name][rated + 1] = learned
         return replace(self, **tables, **self._with_residuals(new, targets, tables["user_rows"]))
 
     def _user_tables(self) -> list[str]:
         """The fields with a row for each user."""
         return ["user_rows", "user_noise", "user_variance", "user_exposure", "new_item_offsets"]
-
-    def _prior_shifts(self, users: Array) -> Floats | int:
-        """What is known of these users' rows besides their ratings."""
-        return 0
 
     def without_users(self) -> Self:
         per_user = self._user_tables()
@@ -153,8 +152,8 @@ class Posterior(Corrected):
         variances = np.bincount(position, self.user_variance[known > 0]) / np.bincount(position)
         return np.array([counts, variances], np.float32)
 
-    def _learn_users(self, ratings: RowRatings, shifts: Floats | int) -> dict[str, Floats]:
-        from hdi_bench.kernels.row_solver.solve import Evidence, Prior, solve_rows
+    def _learn_users(self, users: Array, ratings: RowRatings) -> dict[str, Floats]:
+        from hdi_bench.kernels.row_solver.solve import Evidence, Prior
 
         def summed(table: Floats) -> Floats:
             sums = np.add.reduceat(table[ratings.others], ratings.starts[:-1])
@@ -169,12 +168,12 @@ class Posterior(Corrected):
 
         counted = count_features(np.maximum(ratings.counts, trained_counts[0]))
         centres = np.einsum("uf,fk->uk", counted, self.count_effects) + summed(self.item_effects)
-        centres += shifts
-        rows = RowLayout(centres.shape[1] - 1).table(Side.USER, np.zeros_like(centres[:, 1:]))
-        usual, ones = self.user_noise[0], np.ones(len(rows), np.float32)
+        usual, ones = self.user_noise[0], np.ones(len(users), np.float32)
         roots = (usual * self.item_noise + self.item_variance) ** np.float32(-0.5)
         evidence = Evidence(*ratings.arrays, self.item_rows, ones, roots)
-        squares = solve_rows(rows, Side.USER, evidence, Prior(centres, self.user_precision, ones))
+        rows, squares = self._solve_users(
+            users, evidence, Prior(centres, self.user_precision, ones)
+        )
         degrees = WEIGHT_DEGREES[Side.USER]
         return {
             "user_rows": rows,
@@ -183,6 +182,16 @@ class Posterior(Corrected):
             "user_exposure": summed(self.item_exposure),
             "new_item_offsets": np.zeros_like(ones),
         }
+
+    def _solve_users(
+        self, users: Array, evidence: "Evidence", prior: "Prior"
+    ) -> tuple[Floats, Floats]:
+        """The rows of `users`, and the weighted sum of each one's squared errors."""
+        from hdi_bench.kernels.row_solver.solve import solve_rows
+
+        factors = np.zeros_like(prior.centres[:, 1:])
+        rows = RowLayout(factors.shape[1]).table(Side.USER, factors)
+        return rows, solve_rows(rows, Side.USER, evidence, prior)
 
     def _with_residuals(self, new: Ratings, targets: Floats, rows: Floats) -> dict[str, Any]:
         """The stored residuals, with those of the users in `new` replaced."""

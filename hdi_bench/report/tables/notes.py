@@ -31,6 +31,7 @@ def run_notes(experiment: Experiment, spread: Spread, measures: Sequence[str]) -
         notes += _favourite_notes(experiment)
     if any(measure.startswith(("mre", "npre")) for measure in measures):
         notes += _left_out_notes(experiment)
+    notes += _feature_notes(experiment)
     notes += _own_settings_notes(experiment)
     notes += _weak_run_notes(experiment)
     return notes + [_tuning_note(row) for row in experiment.rows if row.values("search_trials")]
@@ -81,6 +82,18 @@ def _favourite_notes(experiment: Experiment) -> list[str]:
                 f"Ranking metrics on {dataset} rest on {ratings} favourites of {users} users in "
                 f"each run: the test ratings of at least {lowest}."
             )
+    return notes
+
+
+def _feature_notes(experiment: Experiment) -> list[str]:
+    notes = []
+    for dataset in experiment.manifest.datasets:
+        rows = [row for row in experiment.rows_on(dataset) if row.records]
+        if given := {row.model: row.records[0].features for row in rows if row.records[0].features}:
+            keys = dict.fromkeys(key for features in given.values() for key in features)
+            kinds = " and ".join(key.replace("_", " ") for key in keys)
+            others = " The other models do not use them." if len(given) < len(rows) else ""
+            notes.append(f"With {kinds} on {dataset}: {', '.join(given)}.{others}")
     return notes
 
 
