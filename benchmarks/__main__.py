@@ -10,7 +10,18 @@ import multiprocessing
 from benchmarks.timing import report
 from hdi_bench.experiment.records import conditions, versions
 
-NAMES = ("sgd", "svdpp", "methods", "ranking", "experiments", "reading", "serving", "auto", "sweep")
+NAMES = (
+    "sgd",
+    "svdpp",
+    "methods",
+    "ranking",
+    "experiments",
+    "reading",
+    "serving",
+    "auto",
+    "features",
+    "sweep",
+)
 
 
 def main() -> int:

@@ -189,3 +189,14 @@ def test_a_plugin_gets_the_features_and_is_asked_about_new_items(world, tmp_path
     hb.fit(world.train, "by_size", item_features=world.items).save(tmp_path / "model.npz")
     found = hb.load_model(tmp_path / "model.npz").predict(0, range(OLD_ITEMS, ITEMS))
     assert np.corrcoef(found, world.items["size"][OLD_ITEMS:])[0, 1] > 0.99
+
+
+def test_features_help_the_cold_pairs_of_a_random_split(real_data, command, write):
+    movies = real_data("ml-latest-small/movies.csv")
+    datasets = (
+        f"[ml-latest-small, {{name: ml-latest-small, label: more, item_features: '{movies}'}}]"
+    )
+    runs = hb.run(
+        write("a.yaml", f"datasets: {datasets}\nmodel: {{model: auto, effort: 0.1}}\nseed: 100")
+    )
+    assert (runs[["rmse_warm", "rmse_cold"]].diff().iloc[1] < -0.003).all()

@@ -50,6 +50,7 @@ class Encoding:
 
 def encode_column(text: pa.Array, rated: Flags, most: int) -> Encoding:
     """Return up to `most` features of a column. Only the `rated` rows decide what they are."""
+    text = pc.utf8_normalize(text, "NFKC")
     present = ~cells.is_among(text, _GAPS)
     count = np.count_nonzero(present & rated)
     for kind, read in (("number", _numbers), ("year", _years)):
@@ -63,6 +64,7 @@ def encode_column(text: pa.Array, rated: Flags, most: int) -> Encoding:
 
 def _numbers(text: pa.Array) -> Array:
     bare = pc.replace_substring_regex(text, r"^\p{Sc}\s*|\s*[\p{Sc}%]$", "")
+    bare = pc.replace_substring_regex(bare, r"[ '\x{2019}](\d{3})\b", r"\1")  # as in 1 250
     spelt = cells.spellings(bare)
     decimal = "," if cells.DECIMAL_COMMA in spelt else "."
     numbers = cells.to_numbers(bare, decimal)

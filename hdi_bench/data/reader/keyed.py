@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hdi_bench.arrays import UNKNOWN, Array
+from hdi_bench.arrays import UNKNOWN, Array, Flags
 from hdi_bench.data import arrow
 from hdi_bench.data.formulas import unguard
 from hdi_bench.data.ids import Ids, are_integers, id_text, require_exact
@@ -73,6 +73,8 @@ def _read(
         raise InputError(
             f"{error} But only the encoding can be set for this file, so save its table as CSV."
         ) from error
+    if table.width < 2:
+        raise InputError(f"{table.source} has only one column. It needs ids and something more.")
     names, above = table.names, 0
     if table.is_text and not names:
         names, above = _header(table, role, known, options)
@@ -94,8 +96,6 @@ def _read(
                     f"{shown(columns[-1][owners[row]])} before. Give each {role} one row, and "
                     "write several values as a list, such as Action|Comedy."
                 )
-    if not columns:
-        raise InputError(f"{table.source} has only a column of ids.")
     return KeyedTable(table.source, ids, labels, columns)
 
 
@@ -237,7 +237,22 @@ def _distinct_ids(rows: _Rows, position: int, role: str, known: Ids) -> tuple[Id
             f"{listed(known.text[:3].to_pylist())}. Ids must be spelt alike, and be in the first "
             f"column or in one named {role}_id."
         )
+    _refuse_captions(rows, text, is_unknown, role)
     ids = Ids.of(text)
     owners = ids.find(text)
     first_rows = np.unique(owners, return_index=True)[1]
     return replace(ids, integer=are_integers(ids.text)), first_rows, owners
+
+
+def _refuse_captions(rows: _Rows, ids: pa.Array, is_unknown: Flags, role: str) -> None:
+    """A second header or a row of totals would become an id, and could be recommended."""
+    are_numbered = len(ids) > 2 and are_integers(ids[1:-1])
+    for row in (0, len(ids) - 1):
+        is_total = ids[row].as_py().casefold() in ("total", "totals", "sum")
+        if is_unknown[row] and (
+            is_total or (are_numbered and not are_integers(ids[row : row + 1]))
+        ):
+            raise InputError(
+                f"{rows.place(row)}: {shown(ids[row])} is not like the other {role}s, and has no "
+                "rating. Delete this row."
+            )

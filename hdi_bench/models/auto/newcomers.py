@@ -34,6 +34,9 @@ def with_newcomers(posterior: Posterior, task: Task, user_effects: Floats) -> Po
     if (items := _SideFromFeatures.of(Side.ITEM, posterior, task)) is not None:
         weight = posterior.popularity_weights[1:][train.item_counts > 0].mean()
         exposure = posterior.item_exposure * posterior.popularity_weights[:, None]
+        tastes = items.other_tastes()
+        if task.random_split:  # these offsets suit an obscure item, and the fitted ones a usual one
+            tastes[:, Side.USER] = posterior.new_item_offsets
         added |= {
             "item_rows": items.for_new(posterior.item_rows, items.rows),
             "item_variance": items.for_new(posterior.item_variance, items.variance),
@@ -44,7 +47,7 @@ def with_newcomers(posterior: Posterior, task: Task, user_effects: Floats) -> Po
             "new_items": items.is_new,
             "item_feature_rows": items.rows,
             "item_traits": items.traits,
-            "user_tastes": items.other_tastes(),
+            "user_tastes": tastes,
         }
     if (users := _SideFromFeatures.of(Side.USER, posterior, task)) is not None:
         exposure = posterior.user_exposure

@@ -25,7 +25,7 @@ def by_name(**columns):
     return dict(zip(features.names, features.values.T, strict=True))
 
 
-@pytest.mark.parametrize("both", ["A|b", "a; B", "a, b", "['a', 'b']", ["a", "b"]])
+@pytest.mark.parametrize("both", ["A|b", "\uff41|b", "a; B", "a, b", "['a', 'b']", ["a", "b"]])
 def test_a_list_gives_a_feature_for_each_value(both):
     single = ["a"] if isinstance(both, list) else "a"
     found = by_name(tags=[both, single, None] * 20)
@@ -37,7 +37,13 @@ def test_a_list_gives_a_feature_for_each_value(both):
 
 @pytest.mark.parametrize(
     "spell",
-    [float, "{:.2f}".format, "${:,.0f}".format, lambda n: f"{n / 100:.2f}".replace(".", ",")],
+    [
+        float,
+        "{:.2f}".format,
+        "${:,.0f}".format,
+        lambda n: f"{n:,.1f} €".replace(",", "\xa0"),
+        lambda n: f"{n / 100:.2f}".replace(".", ","),
+    ],
 )
 def test_a_number_is_standardised_and_a_gap_is_marked(spell):
     numbers = np.repeat(np.arange(1, 20) * 110.0, 3)

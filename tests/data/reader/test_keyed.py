@@ -84,8 +84,10 @@ def test_dataframes_and_their_files(tmp_path):
         ("id,movieId,genre\n1,2,a\n2,3,b\n", "could be any of 'id', 'movieId'"),
         ("id,genre\n1,a\n,b\n", "line 3: the item is missing"),
         ("id,genre\n1,a\n2,b,c\n3,d\n", "line 3: expected 2 columns, found 3"),
+        ("id,size\n1,5\n2,6\nAll,11\n", "line 4: 'All' is not like the other items"),
+        ("id,size\nnumber,cm\n1,5\n2,6\n", "line 2: 'number' is not like the other items"),
         ("id,genre\n", "no rows of data"),
-        ("id\n1\n2\n", "only a column of ids"),
+        ("id\n1\n2\n", "only one column"),
         ('1,"a\n2,b\n', "never closed.* only the encoding can be set"),
     ],
 )
