@@ -11,6 +11,7 @@ import hdi_bench as hb
 from hdi_bench.evaluation.splits import Split, SplitPlan
 from hdi_bench.methods.by_name import build_model
 from hdi_bench.methods.holdout import fit_and_validate
+from hdi_bench.methods.validation import Goal
 
 DATASETS = ("filmtrust", "ml-100k", "ml-1m")
 SEED = 100
@@ -44,7 +45,7 @@ def main() -> None:
         for values in product(*grid.values()):
             settings = dict(zip(grid, values, strict=True))
             model = build_model(name, settings)
-            errors = [fit_and_validate(model, task).errors["rmse"] for task in tasks]
+            errors = [fit_and_validate(model, task, Goal()).metrics["rmse"] for task in tasks]
             scored.append((geometric_mean(errors), settings))
         best = min(error for error, _ in scored)
         # A smaller step always gains a little more, at a cost in passes. Take the largest good one.

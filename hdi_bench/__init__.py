@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hdi_bench.methods.parts import register as register
     from hdi_bench.methods.plugins import load_plugin as load_plugin
     from hdi_bench.models.contract import Model as Model
+    from hdi_bench.models.contract import Ranker as Ranker
     from hdi_bench.models.contract import Scorer as Scorer
     from hdi_bench.models.factors import Factors as Factors
     from hdi_bench.models.gradient.controllers import Controller as Controller
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 _HOMES = {
     **dict.fromkeys(("fit", "load", "run"), "api"),
     **dict.fromkeys(("DataWarning", "HdiBenchError", "InputError"), "errors"),
-    **dict.fromkeys(("Model", "Scorer"), "models.contract"),
+    **dict.fromkeys(("Model", "Ranker", "Scorer"), "models.contract"),
     "Controller": "models.gradient.controllers",
     "Factors": "models.factors",
     "FeatureTable": "data.features.table",

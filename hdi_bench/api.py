@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from hdi_bench.data.load import load as load_ratings
 from hdi_bench.data.ratings import Ratings
@@ -42,7 +42,7 @@ def fit(
     model: str = "auto",
     *,
     seed: int | None = None,
-    monitor: Literal["rmse", "mae"] | None = None,
+    monitor: str | None = None,
     jobs: int | None = None,
     user_features: Any = None,
     item_features: Any = None,
@@ -58,7 +58,8 @@ def fit(
             or a SciPy sparse matrix.
         model: A model's name, such as "auto", "als" or "svd++". `hdi-bench models` lists them.
         seed: Decides the held-out ratings and every random draw of training. By default 0.
-        monitor: The validation error that early stopping and tuning minimise. By default "rmse".
+        monitor: The validation metric that early stopping and tuning follow: "rmse", "mae", or for
+            tuning a ranking metric. By default "rmse", or "ndcg@10" where no rating is predicted.
         jobs: The most cores to use. None uses all of them.
         user_features: A path or a DataFrame with a row for each user: an id, and numbers,
             categories or lists. docs/features.md describes it.
@@ -69,6 +70,7 @@ def fit(
 
     Returns:
         A `Recommender`. Its `about["validation"]` has the RMSE and MAE on the held-out ratings.
+        For interactions, and for a model that only ranks, it has NDCG@10 and recall@10.
 
     Raises:
         InputError: The ratings, the model's name or a setting is wrong.

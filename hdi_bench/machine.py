@@ -82,13 +82,13 @@ def _numbers(group: Path, *files: str) -> list[int]:
     return [int(word) for word in words if word.isdigit()]
 
 
-def require_memory(needed: int, purpose: str) -> None:
+def require_memory(needed: int, purpose: str, advice: str = "") -> None:
     """Raise an `InputError` that names `purpose` if fewer than `needed` bytes are free."""
     free = free_memory()
     if needed > free:
         raise InputError(
             f"{purpose} needs about {needed / 1e9:,.1f} GB of memory, "
-            f"and {free / 1e9:,.1f} GB is free."
+            f"and {free / 1e9:,.1f} GB is free. {advice}".rstrip()
         )
 
 

@@ -31,6 +31,15 @@ def model(request):
     return request.param, {key: value for key, value in short.items() if key in known}
 
 
+def answers(trained, ratings):
+    """The predictions, or the lists of a model that only ranks."""
+    if not isinstance(trained.scorer, hb.Ranker):
+        return predictions(trained, ratings)
+    nothing_rated = np.zeros(ratings.n_users + 1, np.int64), np.zeros(0, np.int32)
+    lists = trained.top_items(np.unique(ratings.users), 10, nothing_rated)
+    return np.vstack([items for _, items in lists])
+
+
 @pytest.fixture(scope="module")
 def large():
     """Large enough for the kernels to use a second thread."""
@@ -39,7 +48,7 @@ def large():
 
 def test_any_number_of_threads_gives_the_same_bits(model, large):
     one, three = (train(large, model[0], threads, **model[1])[0] for threads in (1, 3))
-    assert np.array_equal(predictions(one, large.test), predictions(three, large.test))
+    assert np.array_equal(answers(one, large.test), answers(three, large.test))
 
 
 @pytest.mark.parametrize("ratio", ["7:1:2", "80:20"])
@@ -48,12 +57,13 @@ def test_test_ratings_never_change_a_model(model, ratio):
     tested = SplitPlan.parse({"ratio": ratio}).parts(ratings, 0) == TEST
     altered = replace(ratings, values=np.where(tested, np.float32(77), ratings.values))
     first, second = (train(split_of(r, ratio), model[0], **model[1])[0] for r in (ratings, altered))
-    assert np.array_equal(predictions(first, ratings), predictions(second, ratings))
+    assert np.array_equal(answers(first, ratings), answers(second, ratings))
 
 
 def test_a_saved_model_answers_as_it_did(model, tmp_path):
     fitted = hb.fit(synthesize(60, 40, 900), model[0], **model[1])
     fitted.save(tmp_path / "m.npz")
     loaded, users, items = hb.load_model(tmp_path / "m.npz"), np.arange(63), np.arange(63) % 43
-    assert np.array_equal(loaded.predict(users, items), fitted.predict(users, items))
+    if not isinstance(fitted.trained.scorer, hb.Ranker):
+        assert np.array_equal(loaded.predict(users, items), fitted.predict(users, items))
     assert loaded.recommend().equals(fitted.recommend())

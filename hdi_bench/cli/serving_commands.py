@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hdi_bench.data.read_options import ReadOptions
 
 _PREDICTIONS = FileKind.table("a table of predictions", "user,item,prediction,cold(,low,high)?")
-_RECOMMENDATIONS = FileKind.table("a table of recommendations", "user,rank,item,prediction")
+_RECOMMENDATIONS = FileKind.table("a table of recommendations", "user,rank,item(,prediction)?")
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model that `fit` saved.")]
 Output = Annotated[
@@ -90,11 +90,12 @@ def predict(
     """Predict ratings for user-item pairs, in the order given."""
     from hdi_bench.data.load import load_pairs
     from hdi_bench.machine import using_cores
-    from hdi_bench.serving.recommender import load_model, read_options
+    from hdi_bench.serving.recommender import load_model, read_options, require_predictions
 
     load_plugins(plugins)
     _require_table(out, _PREDICTIONS, [model, pairs])
     fitted = load_model(model)
+    require_predictions(fitted)
     with using_cores(jobs):
         asked = load_pairs(pairs, read_options(fitted, reading))
     timed = fitted.trained.scorer.needs_times

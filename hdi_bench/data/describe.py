@@ -14,9 +14,10 @@ FEW_RATINGS = 5
 def describe(ratings: Ratings) -> dict[str, str]:
     """Return facts about `ratings` by name, in the order to show them."""
     reading, values = ratings.reading, ratings.values
-    known = recognise(ratings)
-    declared = ratings.declared_scale
-    found = f"{values.min():g} to {values.max():g}"
+    known = None if ratings.interactions else recognise(ratings)
+    found, mean = f"{values.min():g} to {values.max():g}", values.mean(dtype=np.float64)
+    if declared := ratings.declared_scale:
+        found = f"{declared[0]:g} to {declared[1]:g} (found {found})"
     facts = {
         "name": f"{ratings.name} (synthetic data)" if ratings.synthetic else ratings.name,
         "recognised as": f"{known.name}: {known.credit}" if known else "",
@@ -28,15 +29,16 @@ def describe(ratings: Ratings) -> dict[str, str]:
         "undirected": f"yes; {reading.mirrors_added:,} mirrors were added"
         if ratings.undirected
         else "",
-        "ratings": f"{len(ratings):,}",
+        "added up": f"{reading.added_up:,} rows repeat a pair" if reading.added_up else "",
+        ratings.noun: f"{len(ratings):,}",
         "users": _ids(ratings.user_ids),
         "items": _ids(ratings.item_ids),
         "density": f"{100 * len(ratings) / (ratings.n_users * ratings.n_items):.3g}%",
-        "scale": f"{declared[0]:g} to {declared[1]:g} (found {found})" if declared else found,
-        "mean rating": f"{values.mean(dtype=np.float64):.4g}",
+        "counts" if ratings.interactions else "scale": found,
+        "mean count" if ratings.interactions else "mean rating": f"{mean:.4g}",
         "histogram": _histogram(values),
-        "ratings per user": _counts(ratings.user_counts, "users"),
-        "ratings per item": _counts(ratings.item_counts, "items"),
+        f"{ratings.noun} per user": _counts(ratings.user_counts, "users"),
+        f"{ratings.noun} per item": _counts(ratings.item_counts, "items"),
         "times": _times(ratings),
         "digest": ratings.digest[:16],
     }

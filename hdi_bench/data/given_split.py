@@ -21,6 +21,11 @@ def join_parts(parts: Mapping[int, Ratings], files: Mapping[int, object]) -> tup
     The result has the first part's name. `files` names the parts in messages.
     """
     pieces = list(parts.values())
+    if len({piece.interactions for piece in pieces}) > 1:
+        kinds = " and ".join(
+            f"{_label(n, files[n])} has {piece.noun}" for n, piece in parts.items()
+        )
+        raise InputError(f"The parts of a split must be of one kind, but {kinds}.")
     user_ids, users = merge_ids([(piece.user_ids, piece.users) for piece in pieces])
     item_ids, items = merge_ids([(piece.item_ids, piece.items) for piece in pieces])
     order = sort_pairs(users, items, len(user_ids), len(item_ids))
@@ -60,6 +65,7 @@ def join_parts(parts: Mapping[int, Ratings], files: Mapping[int, object]) -> tup
         pieces[0].declared_scale,
         pieces[0].name,
         reading=reading,
+        interactions=pieces[0].interactions,
     )
     return ratings, labels
 

@@ -23,7 +23,7 @@ from hdi_bench.data.catalogue.entries import (
 from hdi_bench.data.catalogue.folders import stored_file, writable_folder
 from hdi_bench.data.catalogue.recognition import difference
 from hdi_bench.data.ratings import Pairs, Ratings, Reading
-from hdi_bench.data.read_options import ReadOptions, option
+from hdi_bench.data.read_options import ReadOptions, is_none, option, pasted
 from hdi_bench.data.reader.cache import cached
 from hdi_bench.errors import InputError, warn_about_data
 from hdi_bench.files import scratch_folder
@@ -31,7 +31,8 @@ from hdi_bench.files import scratch_folder
 logger = logging.getLogger(__name__)
 
 Data = TypeVar("Data", Ratings, Pairs)
-_MEANINGS = {"user", "item", "rating", "time", "scale", "undirected", "day_first", "year_first"}
+_MEANINGS = {"user", "item", "rating", "count", "time"}
+_MEANINGS |= {"scale", "undirected", "day_first", "year_first"}
 
 
 def load(source: Any, options: ReadOptions | None = None) -> Ratings:
@@ -55,9 +56,12 @@ def load(source: Any, options: ReadOptions | None = None) -> Ratings:
         label = f"the {ratings.reading.form.rpartition('; ')[2]}"
     _report(ratings.reading, label)
     values = ratings.values
-    if len(values) > 1 and not options.precedent.width and values.min() == values.max():
+    is_new = not (options.precedent.width or ratings.interactions)
+    if is_new and len(values) > 1 and values.min() == values.max():
         logger.warning(
-            "%s: every rating is %g, so the data says nothing about taste.", label, values[0]
+            "%s: every rating is %g, so the data says nothing about taste. If the rows are clicks, "
+            "purchases or the like, set %s.",
+            *(label, values[0], pasted(rating="none")),
         )
     return ratings
 
@@ -174,10 +178,16 @@ def _named(ratings: Ratings, name: str) -> Ratings:
 
 
 def _declared(ratings: Ratings, options: ReadOptions) -> Ratings:
-    """Ratings that are already read take only a scale."""
-    if given := options.model_dump(exclude_defaults=True, exclude={"scale"}):
+    """Ratings that are already read take only a scale, or `rating: none`."""
+    taken = {"scale", "rating"} if is_none(options.rating) else {"scale"}
+    if given := options.model_dump(exclude_defaults=True, exclude=taken):
         name, value = next(iter(given.items()))
         raise InputError(f"{option(name)} is {value!r}, but applies only to a file or a table.")
+    if is_none(options.rating) and not ratings.interactions:
+        ones = np.ones(len(ratings), np.float32)
+        return replace(ratings, values=ones, declared_scale=None, interactions=True)
+    if options.scale is not None and ratings.interactions:
+        raise InputError(f"{ratings.name} holds interactions, which have no {option('scale')}.")
     if options.scale is None or options.scale == ratings.declared_scale:
         return ratings
     low, high = ratings.values.min(), ratings.values.max()

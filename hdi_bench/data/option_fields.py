@@ -75,7 +75,8 @@ class OptionFields:
 
     user: Annotated[Choice, _choice("--user-column", "The user column, counted from 1.")] = None
     item: Annotated[Choice, _choice("--item-column", "The item column.")] = None
-    rating: Annotated[Choice, _choice("--rating-column", "The rating column.")] = None
+    rating: Annotated[Choice, _choice("--rating-column", "The rating column, or none.")] = None
+    count: Annotated[Choice, _choice("--count-column", "Counts of interactions.")] = None
     time: Annotated[Choice, _choice("--time-column", "The time column, or none.")] = None
     scale: Annotated[
         tuple[float, float] | None, Option("--scale", "The possible ratings.", "LOW HIGH", _scale)

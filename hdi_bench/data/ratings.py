@@ -30,6 +30,8 @@ class Reading:
     """Why a time column could not be read."""
     unrated: int = 0
     """Rows whose rating is one of the `missing` values."""
+    added_up: int = 0
+    """Rows of interactions that were added to the count of an earlier row of the same pair."""
     mirrors_added: int = 0
     first_rows: list[list[str]] = field(default_factory=list)
     precedent: dict[str, Any] = field(default_factory=dict)
@@ -72,6 +74,8 @@ class Ratings:
         reading: How the source was read: its format, its columns and what was left out.
         undirected: Whether users and items are one set of nodes. Each edge is then there in both
             directions.
+        interactions: Whether the pairs are clicks, purchases or the like, and not ratings.
+            `values` then holds each pair's count, which is above zero.
     """
 
     users: Indices
@@ -85,6 +89,7 @@ class Ratings:
     synthetic: bool = False
     reading: Reading = field(default_factory=Reading)
     undirected: bool = False
+    interactions: bool = False
 
     def __post_init__(self) -> None:
         """Runs share these arrays, so none may change them."""
@@ -94,13 +99,18 @@ class Ratings:
                 view.flags.writeable = False
 
     def __repr__(self) -> str:
-        sizes = f"{len(self):,} ratings, {self.n_users:,} users, {self.n_items:,} items"
+        sizes = f"{len(self):,} {self.noun}, {self.n_users:,} users, {self.n_items:,} items"
         kinds = {"undirected": self.undirected, "synthetic": self.synthetic}
         facts = [sizes, *(kind for kind, holds in kinds.items() if holds)]
         return f"<hdi-bench ratings {self.name!r:.60}: {', '.join(facts)}>"
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def noun(self) -> str:
+        """What a message calls the entries: "ratings" or "interactions"."""
+        return "interactions" if self.interactions else "ratings"
 
     @property
     def n_users(self) -> int:
@@ -136,11 +146,12 @@ class Ratings:
 
     @cached_property
     def digest(self) -> str:
-        """The SHA-256 of the ids, pairs, values and declared scale, in hexadecimal."""
+        """The SHA-256 of the ids, pairs, values, declared scale and kind, in hexadecimal."""
         scale = np.array(self.declared_scale or (), np.float64)
         ids = [ids.to_arrays() for ids in (self.user_ids, self.item_ids)]
         id_buffers = [arrays[key] for arrays in ids for key in ("text", "starts")]
-        return _digest(*id_buffers, self.users, self.items, self.values, scale)
+        kind = [np.frombuffer(b"interactions", np.uint8)] if self.interactions else []
+        return _digest(*id_buffers, self.users, self.items, self.values, scale, *kind)
 
     @cached_property
     def times_digest(self) -> str | None:

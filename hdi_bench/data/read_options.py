@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from pydantic import ValidationInfo, field_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
 from hdi_bench.data.option_fields import OPTIONS, OptionFields
 from hdi_bench.settings import Settings
@@ -33,6 +33,13 @@ class ReadOptions(OptionFields, Settings):
         """How the file of the model that this one is for was read. Empty if there is no model."""
         return self._precedent or Precedent()
 
+    @property
+    def has_no_ratings(self) -> bool:
+        """Whether the options, or else the model that the file is for, say it has interactions."""
+        if self.count is not None:
+            return True
+        return is_none(self.precedent.options.get("rating") if self.rating is None else self.rating)
+
     def following(self, precedent: Precedent) -> Self:
         """Return these options for a file that is used with a model."""
         options = self.model_copy()
@@ -48,6 +55,14 @@ class ReadOptions(OptionFields, Settings):
     @classmethod
     def _check(cls, value: Any, info: ValidationInfo) -> Any:
         return None if value is None else OPTIONS[str(info.field_name)].check(value)
+
+    @model_validator(mode="after")
+    def _one_meaning(self) -> Self:
+        if self.count is not None and not (self.rating is None or is_none(self.rating)):
+            raise ValueError(f"give {option('rating')} or {option('count')}, not both.")
+        if self.has_no_ratings and self.scale is not None:
+            raise ValueError(f"interactions have no {option('scale')}.")
+        return self
 
 
 def option(key: str) -> str:

@@ -47,8 +47,11 @@ def write_ratings(ratings: Ratings, destination: Path | None) -> None:
             columns = {
                 "user": ratings.user_ids.take(ratings.users[rows]),
                 "item": ratings.item_ids.take(ratings.items[rows]),
-                "rating": arrow.to_arrow(ratings.values[rows]),
             }
+            if not ratings.interactions:
+                columns["rating"] = arrow.to_arrow(ratings.values[rows])
+            elif ratings.scale != (1, 1):
+                columns["count"] = arrow.to_arrow(ratings.values[rows])
             if ratings.times is not None:
                 columns["timestamp"] = arrow.to_arrow(ratings.times[rows])
             yield pa.Table.from_arrays(list(columns.values()), list(columns))

@@ -12,6 +12,8 @@ from hdi_bench.errors import InputError, suggest
 ERRORS = ("rmse", "mae")
 RELATIVE_ERRORS = ("nmae", "mre", "npre")
 RANKINGS = ("recall", "precision", "ndcg", "hit")
+DEFAULT_RANKINGS = ("ndcg@10", "recall@10")
+"""What is measured by default where no rating is predicted."""
 FAVOURITE = 0.75
 """By default, a favourite is a rating at least this far up the scale."""
 _FEWEST_FAVOURITES = 0.05  # of the training ratings
@@ -25,6 +27,16 @@ def metric_name(text: str, plugins: Iterable[str] = ()) -> str:
         return name
     valid = [*plain, *(f"{kind}@10" for kind in RANKINGS)]
     raise InputError(f"unknown metric '{text}'. {suggest(name, valid)}")
+
+
+def monitor_name(text: str) -> str:
+    """Return the spelling of `text` as a metric that validation can follow, or raise an error."""
+    name = text.lower().replace(" ", "")
+    if name not in ERRORS and "@" not in name:
+        raise InputError(
+            f"should be 'rmse', 'mae' or a ranking metric such as 'ndcg@10', found {text!r:.60}."
+        )
+    return metric_name(text)
 
 
 def list_length(metric: str) -> int:
@@ -78,8 +90,10 @@ def lowest_favourite(train: Ratings) -> float:
     """Return the lowest rating that counts as relevant by default, given the training ratings.
 
     It is three quarters up the scale. A long tail leaves almost nothing there, and then it is the
-    upper quartile of the ratings, but above the lowest.
+    upper quartile of the ratings, but above the lowest. Every interaction is relevant.
     """
+    if train.interactions:
+        return 0.0
     low, high = train.scale
     margin = 1e-6 * (high - low)  # 0.8 on a scale of 0.2 to 1 counts, however it was rounded
     on_scale = low + FAVOURITE * (high - low)
@@ -94,6 +108,14 @@ def lowest_favourite(train: Ratings) -> float:
 def is_favourite(values: Floats, lowest: float) -> Flags:
     """Return a mask of the `values` that count as relevant, if `lowest` is the least that does."""
     return values >= np.float32(lowest)
+
+
+def favourites_among(held: Ratings, lowest: float) -> Ratings:
+    """Return those of the `held` ratings that a list should contain: from `lowest` up."""
+    favourites = held.select(is_favourite(held.values, lowest))
+    if favourites.undirected:  # no list holds its own node
+        return favourites.select(favourites.users != favourites.items)
+    return favourites
 
 
 def ranking_quality(

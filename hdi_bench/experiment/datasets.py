@@ -72,6 +72,7 @@ class Dataset:
             synthetic=ratings.synthetic,
             catalogued=self.catalogued,
             undirected=ratings.undirected,
+            interactions=ratings.interactions,
         )
 
     @cached_property

@@ -13,7 +13,7 @@ from hdi_bench.evaluation.metrics import (
     ERRORS,
     RELATIVE_ERRORS,
     errors,
-    is_favourite,
+    favourites_among,
     list_length,
     lowest_favourite,
     ranking_quality,
@@ -31,7 +31,7 @@ _CLEARLY_WORSE = 1.01
 
 @dataclass(frozen=True)
 class Scoring:
-    """The metrics that an experiment asks for. RMSE and MAE are measured in any case."""
+    """The metrics that an experiment asks for. RMSE and MAE are measured wherever they exist."""
 
     metrics: tuple[str, ...] = ()
     favourite: float | None = None
@@ -45,11 +45,32 @@ class Scoring:
         return [sorted(set(self.metrics) - set(ERRORS)), self.favourite, digests]
 
 
-def score(trained: Trained, split: Split, scoring: Scoring, task: Task) -> dict[str, Any]:
+def score(
+    trained: Trained, split: Split, scoring: Scoring, task: Task, predicts: bool = True
+) -> dict[str, Any]:
     """Return the fields of a record that come from testing `trained`, by name.
 
-    Its `metrics` are those of `scoring`. Built-in errors are also given for warm and cold pairs.
+    Its `metrics` are those of `scoring`. Built-in errors are also given for warm and cold pairs,
+    if the model `predicts` ratings.
     """
+    fields = _score_predictions(trained, split, scoring, task) if predicts else {"metrics": {}}
+    rankings = sorted(filter(list_length, scoring.metrics))
+    if not rankings:
+        return fields
+    lowest = lowest_favourite(split.train) if scoring.favourite is None else scoring.favourite
+    favourites = favourites_among(split.test, lowest)
+    users = np.flatnonzero(favourites.user_counts).astype(np.int32)
+    rated = task.shared.get("rated", lambda: _rated(split))
+    lists = trained.top_items(users, max(map(list_length, rankings)), rated, task.threads)
+    fields["metrics"] |= ranking_quality(lists, favourites, rankings)
+    return fields | {
+        "favourites": {"lowest": lowest, "ratings": len(favourites), "users": len(users)}
+    }
+
+
+def _score_predictions(
+    trained: Trained, split: Split, scoring: Scoring, task: Task
+) -> dict[str, Any]:
     test = each_once(split.test)
     predictions, cold = trained.predict(test.users, test.items, test.times, task.threads)
     metrics = _errors(predictions, test.values, scoring)
@@ -70,20 +91,7 @@ def score(trained: Trained, split: Split, scoring: Scoring, task: Task) -> dict[
     }
     if {"mre", "npre"} & set(scoring.metrics):
         fields["not_positive"] = int(np.count_nonzero(test.values <= 0))
-    rankings = sorted(filter(list_length, scoring.metrics))
-    if not rankings:
-        return fields
-    lowest = lowest_favourite(split.train) if scoring.favourite is None else scoring.favourite
-    favourites = split.test.select(is_favourite(split.test.values, lowest))
-    if favourites.undirected:  # no list holds its own node
-        favourites = favourites.select(favourites.users != favourites.items)
-    users = np.flatnonzero(favourites.user_counts).astype(np.int32)
-    rated = task.shared.get("rated", lambda: _rated(split))
-    lists = trained.top_items(users, max(map(list_length, rankings)), rated, task.threads)
-    metrics |= ranking_quality(lists, favourites, rankings)
-    return fields | {
-        "favourites": {"lowest": lowest, "ratings": len(favourites), "users": len(users)}
-    }
+    return fields
 
 
 def _errors(predictions: Floats, ratings: Floats, scoring: Scoring) -> dict[str, float | None]:

@@ -11,13 +11,15 @@ from typing import Any
 
 from hdi_bench.errors import DivergedError
 from hdi_bench.evaluation.edges import each_once
+from hdi_bench.evaluation.metrics import DEFAULT_RANKINGS
 from hdi_bench.evaluation.splits import Split
 from hdi_bench.experiment.datasets import Dataset, SharedSplit, SplitCache
 from hdi_bench.experiment.final_score import Scoring, score
 from hdi_bench.experiment.records import Record, SplitFacts, conditions, versions
 from hdi_bench.methods.method import Method
 from hdi_bench.methods.metric_plugins import MetricError
-from hdi_bench.models.task import Monitor, Task, Trace
+from hdi_bench.methods.validation import Goal
+from hdi_bench.models.task import Task, Trace, stopping_error
 from hdi_bench.models.trained import Trained
 from hdi_bench.source_digest import package_digest
 
@@ -42,7 +44,7 @@ class Job:
     method: Method
     seed: int
     fold: int
-    monitor: Monitor
+    monitor: str
     scoring: Scoring
 
 
@@ -51,11 +53,14 @@ def jobs_for(
     label: str,
     method: Method,
     seeds: list[int],
-    monitor: Monitor,
+    monitor: str,
     scoring: Scoring,
 ) -> list[Job]:
     """Return a method's jobs on a dataset: one for each seed and fold."""
-    monitor = monitor if method.is_steered else "rmse"
+    if not method.why_only_ranks(dataset.ratings):
+        monitor = monitor if method.is_steered else "rmse"
+    elif not method.is_steered:
+        monitor = DEFAULT_RANKINGS[0]
     data = [dataset.ratings.digest, dataset.ratings.times_digest if method.needs_times else None]
     data += map(" ".join, dataset.features_for(method.model).digests.items())
     libraries = [versions()[name] for name in ("numpy", "numba", "scipy", "optuna")]
@@ -93,7 +98,14 @@ class JobRunner:
         dataset = self.splits.dataset
         features = dataset.features_for(job.method.model)
         return Task(
-            *(train, validation, job.seed, job.monitor, self.threads, dataset.by_time),
+            *(
+                train,
+                validation,
+                job.seed,
+                stopping_error(job.monitor),
+                self.threads,
+                dataset.by_time,
+            ),
             shared=shared_split.shared,
             cancelled=self.cancelled,
             random_split=dataset.given is None and not dataset.by_time,
@@ -129,10 +141,11 @@ class JobRunner:
             )
 
         try:
-            outcome = job.method.fit(task)
+            outcome = job.method.fit(task, goal=Goal(job.monitor, job.scoring.favourite))
             result |= {"seconds": task.trace.seconds, "settings": outcome.model.resolved()}
             trained = Trained.of(outcome.scorer, task)
-            result |= score(trained, shared_split.split, job.scoring, task)
+            predicts = not job.method.why_only_ranks(dataset.ratings)
+            result |= score(trained, shared_split.split, job.scoring, task, predicts)
             result["search"] = outcome.search
             return record(task.trace)
         except DivergedError as error:

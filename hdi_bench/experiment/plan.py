@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from hdi_bench.data.catalogue.entries import CATALOGUE
 from hdi_bench.data.features.load import load_features
+from hdi_bench.data.ratings import Ratings
 from hdi_bench.errors import DownloadError, InputError
 from hdi_bench.evaluation.edges import undirected_note
 from hdi_bench.experiment.config.schema import Config
@@ -44,16 +45,19 @@ def plan_experiment(config: Config, skip_missing: bool = False) -> Plan:
     With `skip_missing`, a dataset that is not available is listed as not run.
     """
     batches: list[Batch] = []
-    rows, not_run, failures = [], {}, []
+    loaded, rows, not_run, failures = {}, [], {}, []
     for label, source in config.sources.items():
         try:
-            ratings, given = source.load()
+            loaded[label] = source.load()
         except DownloadError as error:
             if not skip_missing:
                 raise
             not_run[label] = _how_to_get(str(source.name_or_path).lower())
             failures.append(str(error))
-            continue
+    for label, (ratings, _) in loaded.items():
+        config = _suited_to(config, label, ratings)
+    for label, (ratings, given) in loaded.items():
+        source = config.sources[label]
         if ratings.undirected:
             logger.info("%s", undirected_note(label))
         _, features = load_features(ratings, source.features, source.options.encoding)
@@ -81,6 +85,21 @@ def plan_experiment(config: Config, skip_missing: bool = False) -> Plan:
     return Plan(manifest, batches, failures)
 
 
+def _suited_to(config: Config, label: str, ratings: Ratings) -> Config:
+    """Check the models on one dataset, and choose ranking metrics if one predicts no ratings."""
+    for entry in config.models.values():
+        method = entry.on(label).method
+        method.check(ratings, bool(config.sources[label].features))
+        if reason := method.why_only_ranks(ratings):
+            config = config.for_ranking(reason)
+    if ratings.interactions and config.favourite is not None:
+        raise InputError(
+            f"{config.path}: favourite is a rating, but {label} holds interactions, which all "
+            "count as favourites. Leave `favourite` out."
+        )
+    return config
+
+
 def _how_to_get(name: str) -> str:
     source = CATALOGUE[name].by_hand or "It was not downloaded, so get a copy."
     return f"{source} Then run: hdi-bench data import {name} FILE"
@@ -94,7 +113,6 @@ def _plan_batch(
     for model, entry in config.models.items():
         variant = entry.on(base_label)
         method = variant.method
-        method.check(dataset.ratings)
         own = jobs_for(dataset, model, method, config.seeds, config.monitor, scoring)
         jobs += own
         rows.append(

@@ -34,6 +34,7 @@ class DatasetFacts(Stored):
     """Loaded by its catalogue name, and so checked to be that dataset."""
     undirected: bool = False
     """`ratings` then counts both directions of an edge, and the split's sizes count it once."""
+    interactions: bool = False
 
 
 class SplitFacts(Stored):

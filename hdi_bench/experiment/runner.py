@@ -46,8 +46,14 @@ class Progress:
         if self.finished is None:
             return f"Runs to do: {self.total}. Already stored: {self.reused}."
         name, record = self.finished
-        outcome = record.message or f"RMSE {record.metrics['rmse']:.4f} in {record.seconds:.2f} s."
+        outcome = record.message or f"{_first_metric(record)} in {record.seconds:.2f} s."
         return f"[{self.done}/{self.total}] {name}: {outcome} {self.time_left}".rstrip()
+
+
+def _first_metric(record: Record) -> str:
+    name = "rmse" if "rmse" in record.metrics else min(record.metrics)
+    value = record.metrics[name]
+    return f"{name.upper()} {'not defined' if value is None else format(value, '.4f')}"
 
 
 def read_configs(paths: Sequence[Path], repeats: int | None = None) -> list[Config]:

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from hdi_bench.evaluation.edges import each_once
-from hdi_bench.evaluation.metrics import errors
 from hdi_bench.methods.members import check_members
-from hdi_bench.models.contract import Model, Scorer
+from hdi_bench.methods.validation import Goal, validation_metrics
+from hdi_bench.models.contract import Model, Ranker, Scorer
 from hdi_bench.models.provenance import is_built_in
 from hdi_bench.models.task import Task
 from hdi_bench.models.trained import Trained
@@ -13,25 +12,23 @@ from hdi_bench.models.trained import Trained
 
 @dataclass(frozen=True)
 class Validated:
-    """A model trained with validation data, and its errors there."""
+    """A model trained with validation data, and its metrics there."""
 
     model: Model
     scorer: Scorer
-    errors: dict[str, float]
+    metrics: dict[str, float]
 
 
-def fit_and_validate(model: Model, task: Task) -> Validated:
+def fit_and_validate(model: Model, task: Task, goal: Goal) -> Validated:
     """Train `model` and score it on the task's validation data, or on some that is held out."""
     from hdi_bench.kernels.jit.clock import off_the_clock
 
     trial = task.with_validation()
     scorer = _fit(model, trial)
     with off_the_clock():
-        held = each_once(trial.validation or trial.train)
-        predictions, _ = Trained.of(scorer, trial).predict(
-            held.users, held.items, held.times, task.threads
-        )
-        return Validated(model, scorer, errors(predictions, held.values))
+        predicts = model.predicts_ratings and not task.train.interactions
+        metrics = validation_metrics(Trained.of(scorer, trial), trial, goal, predicts)
+        return Validated(model, scorer, metrics)
 
 
 def refit_on_all(validated: Validated, task: Task) -> Scorer:
@@ -48,7 +45,7 @@ def refit_on_all(validated: Validated, task: Task) -> Scorer:
 def fit_model(model: Model, task: Task) -> Scorer:
     """Train `model`, and hold out validation data only if it needs some and the task has none."""
     if model.needs_validation and task.validation is None:
-        return refit_on_all(fit_and_validate(model, task), task)
+        return refit_on_all(fit_and_validate(model, task, Goal()), task)
     return _fit(model, task)
 
 
@@ -57,6 +54,8 @@ def _fit(model: Model, task: Task) -> Scorer:
 
     scorer = model.fit(task)
     task.trace.iterations = task.trace.iterations or len(task.trace.curve)
+    if isinstance(scorer, Ranker) and model.predicts_ratings and not task.train.interactions:
+        raise TypeError("fit returned a Ranker for ratings: set predicts_ratings = False")
     if isinstance(scorer, Scorer) and not is_built_in(scorer):
         with off_the_clock():
             check_members(type(scorer))

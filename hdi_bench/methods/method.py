@@ -5,12 +5,15 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from hdi_bench.data.ratings import Ratings
+from hdi_bench.errors import InputError
 from hdi_bench.methods.by_name import build_model, canonical_name
 from hdi_bench.methods.holdout import fit_and_validate, fit_model, refit_on_all
 from hdi_bench.methods.tuning import Search
+from hdi_bench.methods.validation import Goal
 from hdi_bench.models.contract import Model, Scorer
 from hdi_bench.models.gradient.model import GradientModel
 from hdi_bench.models.provenance import explain, for_key, is_built_in
+from hdi_bench.models.ranking.ease import Ease
 from hdi_bench.models.registry import PARTS, Registered, Registry
 from hdi_bench.models.task import Task
 from hdi_bench.settings import within
@@ -22,7 +25,7 @@ class FitResult(NamedTuple):
     scorer: Scorer
     model: Model
     """With the settings that a search chose."""
-    validation_errors: dict[str, float] | None
+    validation_metrics: dict[str, float] | None
     search: dict[str, Any] | None
 
 
@@ -83,8 +86,38 @@ class Method:
         common = 80 * (ratings.n_users + ratings.n_items) + 4 * len(ratings)
         return common + max(model.memory(ratings) for model in self._variants)
 
-    def check(self, ratings: Ratings) -> None:
-        """Raise `InputError` if this method cannot train on `ratings`."""
+    def memory_advice(self, ratings: Ratings) -> str:
+        """Return what to say if training on `ratings` does not fit in memory. It may be empty."""
+        if not isinstance(self.model, Ease):
+            return ""
+        return (
+            f"ease keeps a weight for every pair of the {ratings.n_items:,} items. "
+            "The model auto ranks catalogues of any size."
+        )
+
+    def why_only_ranks(self, ratings: Ratings) -> str:
+        """Return why this method predicts no ratings on `ratings`, or nothing if it does."""
+        if ratings.interactions:
+            return f"{ratings.name} holds interactions, and no ratings"
+        return "" if self.model.predicts_ratings else f"the model {self.name} only ranks items"
+
+    def check(self, ratings: Ratings, has_features: bool = False) -> None:
+        """Raise `InputError` if this method cannot train on `ratings`, and any features."""
+        if ratings.interactions and not _ranks_interactions(type(self.model)):
+            able = [
+                name for name, entry in self.registry.items() if _ranks_interactions(entry.part)
+            ]
+            own = " A plug-in that can do so sets `ranks_interactions`." if self.plugins() else ""
+            raise InputError(
+                f"The model {self.name} learns from the values of ratings, but {ratings.name} "
+                f"holds interactions. These models rank them: {', '.join(sorted(able))}.{own}"
+            )
+        if ratings.interactions and is_built_in(self.model):
+            but = f"only with ratings, but {ratings.name} holds interactions"
+            if self.needs_times:
+                raise InputError(f"The model {self.name} uses times {but}. Leave out use_time.")
+            if has_features and self.model.uses_features:
+                raise InputError(f"The model {self.name} uses features {but}. Leave them out.")
         if self.needs_times:
             ratings.require_times(f"The model {self.name}, as it is set,")
 
@@ -109,17 +142,24 @@ class Method:
         trainer = model.trainer
         return explain(error, model.controller.steer if is_built_in(trainer) else trainer.scorer)
 
-    def fit(self, task: Task, validate: bool = False) -> FitResult:
-        """Train on `task`. With `validate`, any model is first scored on validation data."""
+    def fit(self, task: Task, validate: bool = False, goal: Goal | None = None) -> FitResult:
+        """Train on `task`. With `validate`, any model is first scored on validation data.
+
+        A search follows `goal`, which by default is the task's monitor.
+        """
         from hdi_bench.kernels.jit.clock import off_the_clock
 
-        search = None
+        search, goal = None, goal or Goal(task.monitor)
         if self.search is not None:
-            validated, search = self.search.run(self.build, task)
+            validated, search = self.search.run(self.build, task, goal)
         else:
             with off_the_clock():  # a plug-in may keep state on itself, which runs must not share
                 model = self.build({}) if self.plugins() else self.model
             if not validate:
                 return FitResult(fit_model(model, task), model, None, None)
-            validated = fit_and_validate(model, task)
-        return FitResult(refit_on_all(validated, task), validated.model, validated.errors, search)
+            validated = fit_and_validate(model, task, goal)
+        return FitResult(refit_on_all(validated, task), validated.model, validated.metrics, search)
+
+
+def _ranks_interactions(part: type) -> bool:
+    return issubclass(part, Model) and (part.ranks_interactions or not part.predicts_ratings)

@@ -9,7 +9,8 @@ import hdi_bench.models.als
 import hdi_bench.models.auto.model
 import hdi_bench.models.baselines
 import hdi_bench.models.gradient.non_negative
-import hdi_bench.models.gradient.swarms  # noqa: F401
+import hdi_bench.models.gradient.swarms
+import hdi_bench.models.ranking.ease  # noqa: F401
 from hdi_bench.errors import suggest
 from hdi_bench.evaluation.metric_contract import Metric
 from hdi_bench.methods.members import check_members

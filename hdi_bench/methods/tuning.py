@@ -11,6 +11,7 @@ from pydantic import Field
 
 from hdi_bench.errors import DivergedError, InputError
 from hdi_bench.methods.holdout import Validated, fit_and_validate
+from hdi_bench.methods.validation import Goal
 from hdi_bench.models.contract import Model
 from hdi_bench.models.task import Task, Trace
 from hdi_bench.settings import SettingError, Settings, within
@@ -80,7 +81,7 @@ class Search:
     def _space(self) -> dict[str, list[Any]]:
         return self.ranges | self.choices
 
-    def run(self, build: Build, task: Task) -> tuple[Validated, dict[str, Any]]:
+    def run(self, build: Build, task: Task, goal: Goal) -> tuple[Validated, dict[str, Any]]:
         """The best trial's model, and an account of the search. `task.trace` gets all the cost."""
         from hdi_bench.kernels.jit.clock import off_the_clock
 
@@ -92,8 +93,8 @@ class Search:
             trial, trace = study.ask(), Trace()
             settings = self._suggest(trial)
             try:
-                validated = fit_and_validate(build(settings), replace(task, trace=trace))
-                error = validated.errors[task.monitor]
+                validated = fit_and_validate(build(settings), replace(task, trace=trace), goal)
+                error = goal.error(validated.metrics)
                 if best is None or error < best[0]:
                     best = error, validated, trace, settings
             except DivergedError:

@@ -107,6 +107,8 @@ class Mean(Model):
 class Popular(Model):
     """Ranks items by their number of ratings, and predicts the mean."""
 
+    ranks_interactions: ClassVar[bool] = True
+
     def fit(self, task: Task) -> Constant:
         task.log_pass()
         return Constant(mean_rating(task.train), task.train.item_counts.astype(np.float32))

@@ -99,7 +99,8 @@ class Scorer(ABC):
 
         Args:
             new: All ratings of the users to learn. New users' indices follow the known ones.
-            noise: The variance of this model's errors.
+                Where no ratings are predicted, as for interactions, only the new rows.
+            noise: The variance of this model's errors, or 0 where no ratings are predicted.
 
         Returns:
             A copy with `new.n_users` users, of whom only those with ratings in `new` changed.
@@ -126,6 +127,20 @@ class Scorer(ABC):
     def needs_times(self) -> bool:
         """Whether `predict` needs the time of each pair."""
         return False
+
+
+class Ranker(Scorer):
+    """A scorer that orders items and predicts no ratings. A subclass defines `ranking_scores`.
+
+    Its model sets `predicts_ratings` to False. Its `fold_in` gets only the new rows, and not the
+    earlier ones of the same users.
+    """
+
+    def predict(self, users: Indices, items: Indices, times: Times | None) -> Floats:
+        raise InputError("This model only ranks items, and predicts no ratings.")
+
+    @abstractmethod
+    def ranking_scores(self, users: Indices, n_items: int) -> Floats: ...
 
 
 def predict_all_items(
@@ -155,11 +170,17 @@ class Model(Part):
             from the training data, `refit` follows.
         uses_features: Set it if `fit` reads `task.user_features` and `task.item_features`. The
             scorer must then also predict the ids that have features and no training rating.
+        ranks_interactions: Set it if `fit` also learns to rank from interactions, where there are
+            no ratings. `task.train.interactions` tells which it got.
+        predicts_ratings: Set it to False if the model only ranks, as a `Ranker` does. Such a model
+            takes both ratings and interactions.
         search_space: The range of each setting that `tune` searches when a config names none.
     """
 
     needs_validation: ClassVar[bool] = False
     uses_features: ClassVar[bool] = False
+    ranks_interactions: ClassVar[bool] = False
+    predicts_ratings: ClassVar[bool] = True
 
     @abstractmethod
     def fit(self, task: Task) -> Scorer:

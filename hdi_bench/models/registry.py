@@ -33,7 +33,9 @@ class Registered:
 Registry = Mapping[str, Registered]
 BUILT_IN: dict[str, Registered] = {}
 PARTS: dict[str, Registered] = {}
-REPLACEABLE = frozenset({"nlf", "fnlf", "pid", "nesterov", "l3f", "absolute", "huber", "cauchy"})
+REPLACEABLE = frozenset(
+    {"nlf", "fnlf", "pid", "nesterov", "l3f", "ease", "absolute", "huber", "cauchy"}
+)
 """Researchers have their own versions of these, so a plug-in may take such a name."""
 
 

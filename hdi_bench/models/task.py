@@ -18,6 +18,11 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Value = TypeVar("Value")
 
 
+def stopping_error(monitor: str) -> Monitor:
+    """Return the error that stops training. A ranking metric steers only tuning, so it is RMSE."""
+    return "mae" if monitor == "mae" else "rmse"
+
+
 class CancelledError(BaseException):
     """The user interrupted the experiment."""
 

@@ -18,11 +18,12 @@ from hdi_bench.evaluation.edges import each_once, undirected_note
 from hdi_bench.machine import core_count, require_memory, using_cores
 from hdi_bench.methods.by_name import setting_fields
 from hdi_bench.methods.method import Method
-from hdi_bench.models.baselines import errors_of_mean, fallback_for
-from hdi_bench.models.task import Monitor, Seed, Task
+from hdi_bench.methods.validation import Goal, validation_metrics
+from hdi_bench.models.baselines import Popular, errors_of_mean, fallback_for
+from hdi_bench.models.task import Seed, Task, stopping_error
 from hdi_bench.models.trained import Trained
 from hdi_bench.serving.recommender import Recommender
-from hdi_bench.settings import Settings
+from hdi_bench.settings import Settings, within
 from hdi_bench.threads import in_background
 
 logger = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ _WATCH_SECONDS = 0.5
 
 class _Request(Settings):
     seed: Seed = 0
-    monitor: Monitor = "rmse"
+    monitor: str | None = None
 
 
 def fit_recommender(
@@ -62,6 +63,8 @@ def fit_recommender(
     request = _Request.parse(options | take(_Request.model_fields))
     if reading is None:  # from Python, where the reading options come among the settings
         reading = ReadOptions.parse(take(ReadOptions.model_fields))
+    with within("monitor"):
+        monitor = None if request.monitor is None else metrics.monitor_name(request.monitor)
     method = Method.parse(model, for_model)
     if not method.model.uses_features:
         if ignored := features.keys() - fields:
@@ -76,12 +79,16 @@ def fit_recommender(
         from hdi_bench.data.reader.undirected import with_mirrors
 
         ratings = with_mirrors(ratings, ratings.name)
-    method.check(ratings)
+    method.check(ratings, bool(features))
     ratings, described = load_features(ratings, features, reading.encoding, add_ids=True)
-    require_memory(method.memory(ratings) + 32 * len(ratings), f"Fitting {method.name}")
-    task = Task(ratings, seed=request.seed, monitor=request.monitor, threads=threads)
+    why_only_ranks = method.why_only_ranks(ratings)
+    goal = _goal(monitor, why_only_ranks)
+    needed = method.memory(ratings) + 32 * len(ratings)
+    require_memory(needed, f"Fitting {method.name}", method.memory_advice(ratings))
+    task = Task(ratings, seed=request.seed, monitor=stopping_error(goal.metric), threads=threads)
     task = replace(task, user_features=described.users, item_features=described.items)
-    sizes = f"{len(ratings):,} ratings of {ratings.n_users:,} users and {ratings.n_items:,} items"
+    sizes = f"{len(ratings):,} {ratings.noun} of "
+    sizes += f"{ratings.n_users:,} users and {ratings.n_items:,} items"
     if ratings.reading.columns and not ratings.synthetic:
         logger.info("Columns: %s.", ratings.reading.columns)
     if ratings.undirected:
@@ -91,21 +98,21 @@ def fit_recommender(
     logger.info("Fitting %s on %s%s.", method.name, sizes, label)
     try:
         with _progress_messages(task, method.name, watch):
-            outcome = method.fit(task, validate=True)
+            outcome = method.fit(task, validate=True, goal=goal)
         trained = Trained.of(outcome.scorer, task)
     except HdiBenchError:
         raise
     except Exception as error:
         raise HdiBenchError(method.explain(error)) from error
-    trial = task.with_validation()
-    held = each_once(trial.validation or trial.train)
-    errors, of_mean = outcome.validation_errors or {}, errors_of_mean(trial.train, held)
-    logger.info(
-        "Validation on %s held-out ratings: RMSE %.4f, MAE %.4f. The mean scores %.4f and %.4f.",
-        *(f"{len(held):,}", errors["rmse"], errors["mae"], of_mean["rmse"], of_mean["mae"]),
-    )
-    watch(f"Fitted {method.name} on {sizes}{label}. Validation RMSE {errors['rmse']:.4f}.")
-    _warn_if_bias_wins(method.name, errors, trial)
+    trial, validation, facts = task.with_validation(), outcome.validation_metrics or {}, {}
+    if why_only_ranks:
+        facts = {"ranks_only": True, "interactions": ratings.interactions}
+    else:
+        facts |= _compare_errors(method.name, validation, trial)
+    if metrics.list_length(goal.metric):
+        facts |= _compare_lists(method.name, validation, trial, goal)
+    first = next(iter(validation))
+    watch(f"Fitted {method.name} on {sizes}{label}. Validation {_figures(validation, [first])}.")
     if outcome.search:
         logger.info("Tuning chose %s.", outcome.search["chosen"])
     latest_time = int(ratings.require_times("It").max()) if outcome.scorer.needs_times else None
@@ -113,8 +120,8 @@ def fit_recommender(
         "model": method.name,
         "settings": outcome.model.resolved(),
         "seed": request.seed,
-        "validation": errors,
-        "validation_of_mean": of_mean,
+        "validation": validation,
+        **facts,
         "ratings": len(ratings),
         "columns": reading.model_dump(include={"user", "item"}, exclude_none=True),
         "reading": ratings.reading.precedent,
@@ -125,6 +132,47 @@ def fit_recommender(
     }
     rated = (ratings.user_starts, ratings.items)
     return Recommender(trained, ratings.user_ids, ratings.item_ids, rated, about)
+
+
+def _goal(monitor: str | None, why_only_ranks: str) -> Goal:
+    if not why_only_ranks:
+        return Goal(monitor or "rmse")
+    if monitor in metrics.ERRORS:
+        raise InputError(
+            f"monitor: {monitor} needs predicted ratings, but {why_only_ranks}. "
+            "Name a ranking metric, such as ndcg@10, or leave `monitor` out."
+        )
+    return Goal(monitor or metrics.DEFAULT_RANKINGS[0])
+
+
+def _figures(found: Mapping[str, float], names: Iterable[str]) -> str:
+    return ", ".join(f"{name.upper()} {found[name]:.4f}" for name in names)
+
+
+def _compare_errors(name: str, errors: Mapping[str, float], trial: Task) -> dict[str, Any]:
+    """Log the held-out errors with those of the mean, and return the latter as a model's fact."""
+    held = each_once(trial.validation or trial.train)
+    of_mean = errors_of_mean(trial.train, held)
+    logger.info(
+        "Validation on %s held-out ratings: RMSE %.4f, MAE %.4f. The mean scores %.4f and %.4f.",
+        *(f"{len(held):,}", errors["rmse"], errors["mae"], of_mean["rmse"], of_mean["mae"]),
+    )
+    _warn_if_bias_wins(name, errors, trial)
+    return {"validation_of_mean": of_mean}
+
+
+def _compare_lists(name: str, own: Mapping[str, float], trial: Task, goal: Goal) -> dict[str, Any]:
+    """The same for the held-out ranking metrics and the model `popular`."""
+    held, names = each_once(trial.validation or trial.train), list(filter(metrics.list_length, own))
+    popular = Trained.of(Popular().fit(trial), trial)
+    of_popular = validation_metrics(popular, trial, goal, predicts=False)
+    logger.info(
+        "Validation on %s held-out %s: %s. The model popular scores %s.",
+        *(f"{len(held):,}", held.noun, _figures(own, names), _figures(of_popular, names)),
+    )
+    if round(own[goal.metric], 4) < round(of_popular[goal.metric], 4):
+        logger.warning("%s loses to the simple model popular on the held-out %s.", name, held.noun)
+    return {"validation_of_popular": of_popular}
 
 
 def _warn_if_bias_wins(name: str, own_errors: Mapping[str, float], trial: Task) -> None:

@@ -9,8 +9,10 @@ import numpy as np
 from hdi_bench.arrays import UNKNOWN, Array, Flags, Times
 from hdi_bench.data.ids import Ids
 from hdi_bench.data.ratings import Ratings
+from hdi_bench.data.read_options import pasted
 from hdi_bench.errors import InputError, warn_about_data
 from hdi_bench.evaluation.edges import each_once
+from hdi_bench.models.factors import Factors
 from hdi_bench.models.trained import Rated, Trained
 
 
@@ -26,7 +28,7 @@ def fold_in(
 
     `user_ids` are the model's own, followed by any new ones.
     """
-    _check_scale(new, trained.scale, about["scale_is_declared"])
+    _check_kind(new, trained, about)
     users = user_ids.find(new.user_ids.text)[new.users]
     items = item_ids.find(new.item_ids.text)[new.items]
     known = items != UNKNOWN
@@ -34,7 +36,7 @@ def fold_in(
         _report_unplaced_edges(new, ~known & (users >= len(item_ids)))
     elif not known.all():
         count = np.count_nonzero(~known)
-        warn_about_data(f"Left out {count} of {len(new)} new ratings: their items are unknown.")
+        warn_about_data(f"Left out {count} of {len(new)} new {new.noun}: their items are unknown.")
 
     starts = np.pad(rated[0], (0, len(user_ids) + 1 - len(rated[0])), mode="edge")
     pairs = users[known].astype(np.int64) * len(item_ids) + items[known]
@@ -49,15 +51,19 @@ def fold_in(
         times = np.full(len(pairs), about["latest_time"], np.int64)
         if new.times is not None:
             times[is_new] = new.times[known][source[is_new]]
-    values = np.empty(len(pairs), np.float32)
+    values = np.zeros(len(pairs), np.float32)
     values[is_new] = new.values[known][source[is_new]]
-    old_times = None if times is None else times[~is_new]
-    values[~is_new] = trained.predict(all_users[~is_new], all_items[~is_new], old_times)[0]
-    theirs = Ratings(all_users, all_items, values, user_ids, item_ids, times, trained.scale)
+    columns = all_users, all_items, values, user_ids, item_ids, times
+    if about.get("ranks_only"):
+        theirs, noise = Ratings(*columns, interactions=new.interactions).select(is_new), 0.0
+    else:
+        old_times = None if times is None else times[~is_new]
+        values[~is_new] = trained.predict(all_users[~is_new], all_items[~is_new], old_times)[0]
+        theirs = Ratings(*columns, trained.scale)
+        noise = max(about["validation"]["rmse"], 1e-3 * np.ptp(trained.scale), 1e-12) ** 2
 
     added = ~np.isin(pairs, earlier)
     counts = np.diff(starts) + np.bincount(all_users[added], minlength=len(user_ids))
-    noise = max(about["validation"]["rmse"], 1e-3 * np.ptp(trained.scale), 1e-12) ** 2
     folded = replace(
         trained,
         scorer=trained.scorer.fold_in(theirs, noise),
@@ -82,6 +88,20 @@ def _earlier_pairs(users: Array, starts: Array, items: Array, n_items: int) -> A
         for user in users
     ]
     return np.concatenate([np.zeros(0, np.int64), *pairs])
+
+
+def _check_kind(new: Ratings, trained: Trained, about: Mapping[str, Any]) -> None:
+    if new.interactions and not about.get("interactions"):
+        raise InputError("The model was fitted on ratings, but the new rows are interactions.")
+    if about.get("interactions") and not new.interactions:
+        raise InputError(
+            "The model was fitted on interactions, but the new rows are ratings. "
+            f"To count each as one interaction, read them with {pasted(rating='none')}."
+        )
+    if about.get("ranks_only") and type(trained.scorer).fold_in is Factors.fold_in:
+        raise InputError("`Factors` folds in only ratings that it predicts. Fit the model again.")
+    if not new.interactions:
+        _check_scale(new, trained.scale, about["scale_is_declared"])
 
 
 def _check_scale(new: Ratings, scale: tuple[float, float], is_declared: bool) -> None:

@@ -5,7 +5,7 @@ Kernels index by a model's arrays without checking, so nothing is used before it
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, Self, get_type_hints
+from typing import Any, Literal, get_type_hints
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
@@ -20,6 +20,7 @@ from hdi_bench.models.contract import Scorer
 from hdi_bench.models.factors import Factors
 from hdi_bench.models.gradient.presets import PRESETS
 from hdi_bench.models.provenance import is_built_in
+from hdi_bench.models.ranking.history import HistoryRanker
 from hdi_bench.models.registry import BUILT_IN, REPLACEABLE
 from hdi_bench.models.trained import Rated, Trained
 
@@ -45,12 +46,10 @@ class _Errors(_Strict):
     mae: float = Field(ge=0)
 
 
-class _About(_Strict):
+class _Facts(_Strict):
     model: str
     settings: dict[str, Any]
     seed: int
-    validation: _Errors
-    validation_of_mean: _Errors
     ratings: int = Field(ge=1)
     undirected: bool = False
     columns: dict[str, str | int]
@@ -66,6 +65,18 @@ class _About(_Strict):
         return reading
 
 
+class _About(_Facts):
+    validation: _Errors
+    validation_of_mean: _Errors
+
+
+class _RankingAbout(_Facts):
+    ranks_only: Literal[True]
+    interactions: bool
+    validation: dict[str, float]
+    validation_of_popular: dict[str, float]
+
+
 class _Plugin(_Strict):
     file: str
     digest: str
@@ -78,15 +89,16 @@ class Header(_Strict):
     version: str
     scorer: str
     scale: list[float] = Field(min_length=2, max_length=2)
-    about: _About
+    about: _Facts
     plugin: _Plugin | None = None
     arrays: dict[str, str] | None = None
 
     @classmethod
-    def checked(cls, values: Any) -> Self:
+    def checked(cls, values: Any) -> "Header":
         """Return the header with these JSON `values`, if all its fields are there and valid."""
         try:
-            header = cls.model_validate(values)
+            ranks_only = hasattr(cls.model_validate(values).about, "ranks_only")
+            header = (_RankingHeader if ranks_only else _RatingHeader).model_validate(values)
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
@@ -95,6 +107,14 @@ class Header(_Strict):
         _require(header.format == 1 or has_additions, "its header is incomplete")
         _require(header.scale[0] <= header.scale[1], "its scale runs backwards")
         return header
+
+
+class _RatingHeader(Header):
+    about: _About
+
+
+class _RankingHeader(Header):
+    about: _RankingAbout
 
 
 def layout_of(arrays: Mapping[str, Array]) -> dict[str, str]:
@@ -185,6 +205,8 @@ def _check_scorer(group: str, scorer: Scorer, users: int, items: int) -> None:
         _require(scorer.user_shrinkage >= 0, f"{group}.user_shrinkage is negative")
     elif isinstance(scorer, Constant):
         _require_shapes(group, values, item_scores=(items,))
+    elif isinstance(scorer, HistoryRanker):
+        scorer.check(users, items)
     elif isinstance(scorer, Factors):
         scorer.require_shape(users, items)
         lanes = BIAS_LANES + scorer.user_factors.shape[1]

@@ -130,7 +130,8 @@ class Recommender(ModelContents):
 
         Returns:
             The columns `user`, `rank` (from 1), `item` and `prediction`. Some models, such as
-            `auto`, do not rank by the prediction, so it need not fall down a list.
+            `auto`, do not rank by the prediction, so it need not fall down a list. A model that
+            predicts no ratings, such as one of interactions, has no `prediction`.
         """
         import pandas as pd
 
@@ -177,14 +178,16 @@ class Recommender(ModelContents):
         done = 0
         for users, lists in self.trained.top_items(indices, top, self.rated, threads):
             rows, places = np.nonzero(lists != UNKNOWN)
-            items, times = lists[rows, places], self._latest_time(len(rows))
-            predictions, _ = self.trained.predict(users[rows], items, times, threads)
+            items = lists[rows, places]
             columns = {
                 "user": ids.take(arrow.to_arrow(rows + done)),
                 "rank": arrow.to_arrow(places + 1),
                 "item": self.item_ids.take(items),
-                "prediction": arrow.to_arrow(predictions),
             }
+            if not self.about.get("ranks_only"):
+                times = self._latest_time(len(rows))
+                predictions, _ = self.trained.predict(users[rows], items, times, threads)
+                columns["prediction"] = arrow.to_arrow(predictions)
             yield _table(columns)
             done += len(users)
 
@@ -251,6 +254,7 @@ class Recommender(ModelContents):
         return with_mirrors(new, new.name) if self.trained.undirected else new
 
     def _pairs(self, users: Any, items: Any, times: Any) -> tuple[Indices, Indices, Times | None]:
+        require_predictions(self)
         # Only the users include the nodes that were folded in.
         item_ids = self.user_ids if self.trained.undirected else self.item_ids
         found = [self.user_ids.find(listed(users)), item_ids.find(listed(items))]
@@ -285,6 +289,16 @@ def load_model(path: str | Path) -> Recommender:
     return Recommender(**vars(read_model(path)))
 
 
+def require_predictions(model: Recommender) -> None:
+    """Raise an `InputError` with the reason, if `model` predicts no ratings."""
+    if model.about.get("ranks_only"):
+        reason = "was fitted on interactions" if model.about["interactions"] else "only ranks items"
+        raise InputError(
+            f"The model {model.about['model']} {reason}, so it predicts no ratings and gives no "
+            "intervals. Use `recommend` for its lists."
+        )
+
+
 def read_options(model: Recommender, given: ReadOptions | None = None) -> ReadOptions:
     """Return the options for a file that is used with `model`, given how its own was read."""
     stored = model.about.get("reading")
@@ -295,6 +309,8 @@ def read_options(model: Recommender, given: ReadOptions | None = None) -> ReadOp
         stored = {"names": names, "width": -1}
         if len(numbers) == 2:
             stored |= {"positions": numbers, "item_first": numbers["item"] < numbers["user"]}
+    if model.about.get("interactions"):
+        stored = stored | {"options": stored.get("options", {}) | {"rating": "none"}}
     return (given or ReadOptions()).following(Precedent(**stored))
 
 

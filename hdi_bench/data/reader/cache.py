@@ -30,6 +30,7 @@ SMALLEST_FILE = 2**20
 """Smaller files are parsed as quickly as an entry is written."""
 _ARRAYS = ("users", "items", "values", "times")
 _IDS = ("user_ids", "item_ids")
+_FLAGS = ("undirected", "interactions")
 
 
 def cached(path: Path, options: ReadOptions, read: Callable[[], Ratings]) -> Ratings:
@@ -67,7 +68,7 @@ def _store(stream: BinaryIO, version: str, ratings: Ratings) -> None:
         for array in arrays.values()
     ]
     facts = {name: fields[name].integer for name in _IDS}
-    facts |= {"reading": asdict(ratings.reading), "undirected": ratings.undirected}
+    facts |= {"reading": asdict(ratings.reading)} | {name: fields[name] for name in _FLAGS}
     metadata = {"version": version, "facts": json.dumps(facts)}
     row = pa.RecordBatch.from_arrays(cells, list(arrays), metadata=metadata)
     with pa.ipc.new_stream(stream, row.schema) as writer:
@@ -81,7 +82,8 @@ def _open(entry: memoryview, version: str, options: ReadOptions) -> Ratings | No
     if stream.schema.metadata[b"version"] != version.encode():
         return None
     row, facts = stream.read_next_batch(), json.loads(stream.schema.metadata[b"facts"])
-    fields = {"reading": Reading(**facts["reading"]), "undirected": facts["undirected"]}
+    fields = {name: facts[name] for name in _FLAGS}
+    fields["reading"] = Reading(**facts["reading"])
     for name in row.schema.names:
         array = row[name].values
         fields[name] = Ids(array, facts[name]) if name in _IDS else arrow.to_numpy(array)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from hdi_bench.arrays import Array, Flags, Floats
 from hdi_bench.data import arrow
 from hdi_bench.data.ids import id_column
-from hdi_bench.data.read_options import ReadOptions, option
+from hdi_bench.data.read_options import ReadOptions, option, pasted
 from hdi_bench.data.reader.table import shown
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -19,6 +19,8 @@ EMPTY_CELLS = ("", "na", "n/a", "nan", "null", "none", "-")
 """How programs write a cell of a matrix that is not rated."""
 DECIMAL_COMMA, COMMA_GROUPS, POINT_GROUPS = "4,5", "1,250", "1.250"
 """The spellings that bear on the decimal mark, each named by an example."""
+MAX_COUNT = 1e18
+"""Any number of such counts add up to a finite float32."""
 
 Fault = tuple[Flags, Callable[[int], str]]
 """A mask of the rows with one problem, and a function that explains it for a row."""
@@ -62,9 +64,25 @@ def read_values(column: pa.Array, options: ReadOptions) -> tuple[Floats, Flags, 
         if not options.decimal and abs(to_numbers(column.slice(row, 1), ",")[0]) < 1e38:
             return unclear_mark(cell)
         advice = f"If it means 'not rated', set {option('missing')}."
+        if cell[0].isalpha() and cell.lower() not in EMPTY_CELLS:
+            advice += f" If the column holds no ratings, set {pasted(rating='none')}."
         return f"the rating {shown(cell)} is not a finite number. {advice}"
 
     return values, unrated, (~((values >= low) & (values <= high)), explain)
+
+
+def read_counts(column: pa.Array, options: ReadOptions) -> tuple[Floats, Flags, Fault]:
+    """Return a column's counts, which of them mean "no interaction", and the others' fault."""
+    counts, unrated, (is_bad, _) = read_values(column, options)
+
+    def explain(row: int) -> str:
+        cell = cell_text(column, row)
+        if not options.decimal and 0 <= to_numbers(column.slice(row, 1), ",")[0] <= MAX_COUNT:
+            return unclear_mark(cell)
+        found = f"{shown(cell)} is not a number from 0 to {MAX_COUNT:g}" if cell else "is missing"
+        return f"the count {found}."
+
+    return counts, unrated | (counts == 0), (is_bad | (counts < 0) | (counts > MAX_COUNT), explain)
 
 
 def is_among(column: pa.Array, words: Sequence[str]) -> Flags:

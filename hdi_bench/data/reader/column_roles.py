@@ -8,6 +8,7 @@ from hdi_bench.data.reader.table import Table, cell_at, listed, shown
 from hdi_bench.errors import InputError, suggest
 
 MATRIX_HINT = f"If each row is a user and each column an item, set {pasted(layout='matrix')}."
+INTERACTIONS_HINT = f"If each row is a click, a purchase or the like, set {pasted(rating='none')}."
 TIME = (
     r"\d{8,}(\.\d*)?$|\d\.\d+e\+?(0?[7-9]|1\d)$"
     r"|(\S+ )?\d+[-/. ](\d+|[^\W\d]+)[-/. ]\d+|\w+ \d+,? \d{4}"
@@ -17,13 +18,14 @@ TIME = (
 def find_roles(table: Table, options: ReadOptions, rated: bool) -> tuple[dict[str, int], str]:
     """Return each role's position, and why no column is the time if there is a doubt.
 
-    The options decide, else the header. Without a header, the usual order holds.
+    The options decide, else the header. Without a header, the usual order holds. Interactions
+    have no role "rating", and may have the role "count".
     """
-    needed = ROLES[:3] if rated else ROLES[:2]
+    needed: tuple[str, ...] = ROLES[:3] if rated and not options.has_no_ratings else ROLES[:2]
     columns: dict[str, int] = {}
-    for role in ROLES:
+    for role in (*ROLES, "count"):
         given = getattr(options, role)
-        if given is not None and not (role == "time" and is_none(given)):
+        if given is not None and not (role not in ROLES[:2] and is_none(given)):
             if (position := locate(table, role, given)) in columns.values():
                 raise InputError(f"{table.source}: {option(role)} names a column already in use.")
             columns[role] = position
@@ -44,6 +46,11 @@ def find_roles(table: Table, options: ReadOptions, rated: bool) -> tuple[dict[st
             time_problem = f"in {table.source} {doubt}"
         else:
             raise InputError(f"{table.source}: {doubt}")
+    if rated and options.has_no_ratings:
+        columns = _earlier_count(table, options, taken) | columns
+        needed = (*needed, "count") if "count" in columns else needed
+    elif "rating" not in columns and _holds_only_pairs(table, options, taken):
+        needed = ROLES[:2]
     if missing := [role for role in needed if role not in columns]:
         raise _unknown_roles(table, missing, taken, options.precedent.item_first)
     if not table.names and not (options.layout or table.layout):
@@ -55,6 +62,37 @@ def find_roles(table: Table, options: ReadOptions, rated: bool) -> tuple[dict[st
                 f"an item and a rating in each row. If these are ids, set {pasted(layout='rows')}."
             )
     return {role: columns[role] for role in (*needed, "time") if role in columns}, time_problem
+
+
+def _holds_only_pairs(table: Table, options: ReadOptions, taken: set[int]) -> bool:
+    """Whether no column could be a rating. Without a header, one that looks like times could."""
+    if options.precedent.width or options.scale:
+        return False
+    if not table.names:
+        return table.width == 2
+    return all(
+        n in taken or name in ROW_NUMBERS[1:] or _counts_rows(table, n)
+        for n, name in enumerate(table.names)
+    )
+
+
+def _counts_rows(table: Table, position: int) -> bool:
+    """Whether a column is the unnamed first one in which pandas and R number the rows."""
+    return position == 0 and table.names is not None and not table.names[0]
+
+
+def _earlier_count(table: Table, options: ReadOptions, taken: set[int]) -> dict[str, int]:
+    """The column that held the counts in the model's own file, if this file has it too."""
+    precedent = options.precedent
+    if options.count is not None or options.rating is not None:
+        return {}
+    if table.names:
+        name = precedent.names.get("count", "").casefold()
+        found = [n for n, own in enumerate(table.names) if name and own.casefold() == name]
+    else:
+        is_alike = "count" in precedent.positions and precedent.width == table.width
+        found = [precedent.positions["count"]] if is_alike else []
+    return {"count": found[0]} if found and found[0] not in taken else {}
 
 
 def matrix_doubt(table: Table, sign: str) -> InputError:
@@ -102,11 +140,12 @@ def _usual(table: Table, options: ReadOptions) -> dict[str, list[int]]:
         if precedent.item_first and (precedent.positions or table.is_text):
             return {}  # this file may have the model's order, or the usual one
     width, usual = table.width, {}
-    if width > 2 and mostly(table, width - 1, TIME) and str(options.rating) != str(width):
+    is_chosen = str(width) in (str(options.rating), str(options.count))
+    if width > 2 and mostly(table, width - 1, TIME) and not is_chosen:
         width, usual = width - 1, {"time": [width - 1]}
     elif width == 4 and options.time is not None:
         width = 3
-    if width <= 3 or options.rating is not None:
+    if width <= 3 or options.rating is not None or options.count is not None:
         usual |= {role: [n] for n, role in enumerate(ROLES[: min(width, 3)])}
     return usual
 
@@ -138,11 +177,20 @@ def _unknown_roles(
         order = ("item", "user") if item_first else ("user", "item")
         example = _example(table, [role for role in (*order, "rating") if role in missing], free)
         advice = f"Give each by its name or number, as in {pasted(**example)}."
+        if missing == ["rating"] and not any(mostly(table, n, r"-?\d") for n in free):
+            advice = f"If one holds ratings as numbers, name it with {option('rating')}."
+        elif "rating" in missing and example["rating"] != "NAME":
+            advice += f" For counts, such as plays, set {pasted(count=example['rating'])}."
     elif "rating" in missing and len(missing) == 1:
         times = " Its last column holds times." if mostly(table, table.width - 1, TIME) else ""
-        advice = f"No column is left for it.{times} Each row needs a user, an item and a rating."
+        advice = f"No column is left for it.{times}"
+    elif len(free) == len(missing) - 1 and "rating" in missing:
+        example = _example(table, missing[:-1], free)
+        advice = f"Give each by its name or number, as in {pasted(**example)}."
     else:
         advice = f"Too few columns are left. If they are not parted, set {option('separator')}."
+    if "rating" in missing and len(free) >= len(missing) - 1:
+        advice += f" {INTERACTIONS_HINT}"
     if table.names and table.is_text and not taken:
         advice += " If that line is data, set `header` to false (--no-header)."
     roles = " or the ".join(missing)

@@ -211,7 +211,7 @@ def _names_columns(row: Row, below: Numbered, options: ReadOptions, needed: int)
         is_title = words[:2] == [0, 1] and re.fullmatch(r"(19|20)\d\d", cells[-1])
         return None if are_labels or (is_title and options.skip_lines is None) else False
     are_r_labels = cells == [f"V{n + 1}" for n in range(len(cells))]
-    if are_r_labels or any(is_name(getattr(options, role)) for role in ROLES):
+    if are_r_labels or any(is_name(getattr(options, role)) for role in (*ROLES, "count")):
         return True
     known = named_columns([cell for cell in cells[:200] if len(cell) > 1], options)
     are_pairs = needed == 2  # then a row without a number may well be data

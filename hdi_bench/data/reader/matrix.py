@@ -24,8 +24,12 @@ _SUMMARY = rf"({'|'.join(_SUMMARIES)}|overall)([ _]?(score|rating)s?)?"
 
 def melted(table: Table, options: ReadOptions) -> Table:
     """Return a table with the columns user, item, rating and perhaps time."""
-    if options.item is not None or options.rating is not None:
-        raise InputError(f"{table.source}: a matrix has no item column and no rating column.")
+    names_rating = not (options.rating is None or is_none(options.rating))
+    if options.item is not None or options.count is not None or names_rating:
+        raise InputError(
+            f"{table.source}: a matrix has no item column and no rating column. If its cells "
+            f"count interactions, set {pasted(rating='none')}."
+        )
     skipped = {locate(table, "skip_columns", name) for name in options.skip_columns or ()}
     leading = _user_and_time(table, options, skipped)
     cells = [n for n in range(table.width) if n not in skipped and n not in leading.values()]

@@ -11,6 +11,7 @@ from hdi_bench.data import arrow
 from hdi_bench.data.ratings import Reading
 from hdi_bench.data.read_options import Precedent, ReadOptions, option
 from hdi_bench.data.reader import cells
+from hdi_bench.data.reader.column_names import ROLES
 from hdi_bench.data.reader.column_roles import MATRIX_HINT, find_roles, label
 from hdi_bench.data.reader.long_arrays import thread_count
 from hdi_bench.data.reader.table import Block, Table, listed, shown
@@ -31,11 +32,13 @@ class Rows:
         columns = dict(zip(roles, block.columns, strict=True))
         users, user_faults = cells.read_ids(columns["user"], "user", table.is_text)
         items, item_faults = cells.read_ids(columns["item"], "item", table.is_text)
-        self._faults, self._ratings = user_faults + item_faults, columns.get("rating")
+        self._faults = user_faults + item_faults
+        self._ratings = columns.get("rating", columns.get("count"))
         values, unrated = np.empty(0, np.float32), np.zeros(len(users), np.bool_)
         self.spellings: dict[str, int] = {}
         if self._ratings is not None:
-            values, unrated, fault = cells.read_values(self._ratings, options)
+            read = cells.read_counts if "count" in columns else cells.read_values
+            values, unrated, fault = read(self._ratings, options)
             self._faults.append(fault)
             self.spellings = {} if options.decimal else cells.spellings(self._ratings)
         self._bad = reduce(np.logical_or, (rows for rows, _ in self._faults)) & ~unrated
@@ -81,7 +84,16 @@ class Scan:
     ) -> None:
         self._table, self._options, self._prepare = table, options, prepare
         given = ReadOptions() if table.layout == "matrix" else options
+        if rated and options.has_no_ratings and table.layout and "rating" in (table.names or ()):
+            # A matrix may store zeros, which are no interactions.
+            given = given.model_copy(update={"count": given.count or "rating"})
         self._roles, self._time_problem = find_roles(table, given, rated)
+        self.interactions = rated and "rating" not in self._roles
+        if self.interactions and options.missing and "count" not in self._roles:
+            raise InputError(
+                f"{table.source} is read without ratings, so {option('missing')} has no column "
+                f"to look at. For a column of counts, set {option('count')}."
+            )
         self._times = TimeColumn(options)
         self._used, self._unrated, self._bad, self._first_bad = 0, 0, 0, ""
         self._first_rows: list[list[str]] = []
@@ -199,6 +211,6 @@ def _precedent(
     if table.layout:
         return Precedent(width=table.width, options=given)
     names = {role: table.names[n] for role, n in roles.items()} if table.names else {}
-    is_chosen = options.user is not None or options.item is not None or options.rating is not None
+    is_chosen = any(getattr(options, role) is not None for role in (*ROLES[:3], "count"))
     positions = roles if is_chosen else {}
     return Precedent(names, positions, table.width, given, roles["item"] < roles["user"])

@@ -25,20 +25,21 @@ from hdi_bench.errors import InputError
 
 
 def read_ratings(source: Any, options: ReadOptions) -> Ratings:
-    """Return the ratings of a path or of a table in memory."""
+    """Return the ratings or interactions of a path or of a table in memory."""
     user_column, item_column, value_column = IdColumn(), IdColumn(), Growing(np.float32)
-    with open_table(source, options, needed=3) as table:
+    needed = 2 if options.has_no_ratings and options.count is None else 3
+    with open_table(source, options, needed) as table:
         scan = Scan(table, options, rated=True, prepare=compact)
         for users, items, values in scan:
             user_column.append(users)
             item_column.append(items)
-            value_column.append(values)
+            value_column.append(values if len(values) else np.ones(len(users), np.float32))
     users, user_ids = _ids(user_column, "user", table, scan)
     items, item_ids = _ids(item_column, "item", table, scan)
     values, (times, reading) = value_column.release(), scan.finish()
     pa.default_memory_pool().release_unused()
     _refuse_sizes_line(table, options, values)
-    if options.scale is None and not options.precedent.width:
+    if options.scale is None and not (options.precedent.width or scan.interactions):
         _refuse_outliers(scan, table, options, values)
 
     # Columns are replaced one at a time, so that only one is ever held twice.
@@ -47,7 +48,14 @@ def read_ratings(source: Any, options: ReadOptions) -> Ratings:
         times = None if times is None else gather(times, order)
         del order
     repeats, pairs = repeated_rows(users, items)
-    if len(repeats):
+    if len(repeats) and scan.interactions:
+        starts = np.flatnonzero(np.diff(pairs, prepend=-1))
+        values[repeats[starts]] = np.add.reduceat(values[repeats], starts, dtype=np.float64)
+        if times is not None:
+            times[repeats[starts]] = np.minimum.reduceat(times[repeats], starts)
+        dropped = np.delete(repeats, starts)
+        reading = replace(reading, added_up=len(dropped))
+    elif len(repeats):
         disputes = repeats[:-1][(np.diff(values[repeats]) != 0) & (np.diff(pairs) == 0)]
         if reading.time_problem and len(disputes):
             raise InputError(
@@ -59,15 +67,17 @@ def read_ratings(source: Any, options: ReadOptions) -> Ratings:
         is_crowded = not (table.names or options.layout) and 4 * len(disputes) > len(values) > 20
         if is_crowded and all(_could_be_ratings(ids, values) for ids in (user_ids, item_ids)):
             raise matrix_doubt(table, "its ids look like ratings")
+        dropped = superseded(repeats, pairs, times)
+        reading = replace(reading, repeated_pairs=len(dropped))
+    if len(repeats):
         keep: Flags = np.ones(len(values), np.bool_)
-        keep[superseded(repeats, pairs, times)] = False
+        keep[dropped] = False
         users = users[keep]
         items = items[keep]
         values = values[keep]
         times = None if times is None else times[keep]
-        reading = replace(reading, repeated_pairs=len(keep) - len(values))
     columns = users, items, values, user_ids, item_ids, to_seconds(times)
-    ratings = Ratings(*columns, options.scale, reading=reading)
+    ratings = Ratings(*columns, options.scale, reading=reading, interactions=scan.interactions)
     if options.undirected or table.symmetric:
         both = with_mirrors(ratings, table.source)
         return replace(both, undirected=options.undirected is not False)

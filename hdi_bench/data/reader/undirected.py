@@ -24,7 +24,8 @@ def with_mirrors(ratings: Ratings, source: str) -> Ratings:
     rows = (np.arange(len(ends)) if order is None else order) % len(ratings)
     values, times = ratings.values[rows], None if ratings.times is None else ratings.times[rows]
     first, second = repeated_rows(users, items)[0].reshape(-1, 2).T
-    if len(differing := first[~_agree(values[first], values[second])]):
+    differing = first[~_agree(values[first], values[second])]
+    if len(differing) and not ratings.interactions:
         row = differing[0]
         raise InputError(
             f"{source}: {shown(nodes.text[users[row]])} and {shown(nodes.text[items[row]])} have "

@@ -4,16 +4,22 @@ import logging
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
 from hdi_bench.data.catalogue.entries import dataset_names
 from hdi_bench.errors import InputError
 from hdi_bench.evaluation.metric_contract import METRICS, RegisteredMetric
-from hdi_bench.evaluation.metrics import ERRORS, list_length, metric_name
+from hdi_bench.evaluation.metrics import (
+    DEFAULT_RANKINGS,
+    ERRORS,
+    list_length,
+    metric_name,
+    monitor_name,
+)
 from hdi_bench.evaluation.splits import SplitPlan
 from hdi_bench.experiment.config.dataset_entries import DatasetEntry
 from hdi_bench.experiment.config.model_entries import MAX_MODELS, ModelEntry, models_of
@@ -22,7 +28,7 @@ from hdi_bench.experiment.config.strict_yaml import MAX_BYTES, Document
 from hdi_bench.methods.method import Method
 from hdi_bench.methods.plugins import load_installed_plugins
 from hdi_bench.models.gradient.model import LoopSettings
-from hdi_bench.models.task import Monitor, Seed
+from hdi_bench.models.task import Seed
 from hdi_bench.settings import SettingError, Settings, within
 
 logger = logging.getLogger(__name__)
@@ -41,7 +47,7 @@ class _Keys(Settings):
     seed: Seed | None = None
     seeds: Annotated[list[Seed], Field(min_length=1, max_length=MAX_REPEATS)] | None = None
     repeats: int | None = Field(None, ge=1, le=MAX_REPEATS)
-    monitor: Monitor = "rmse"
+    monitor: str = "rmse"
     metrics: Any = ERRORS
     favourite: float | None = Field(None, ge=-1e38, le=1e38)
 
@@ -55,7 +61,7 @@ class Config:
     models: dict[str, ModelEntry]
     splits: list[SplitPlan]
     seeds: list[int]
-    monitor: Monitor
+    monitor: str
     metrics: list[str]
     metric_plugins: dict[str, RegisteredMetric]
     favourite: float | None
@@ -69,6 +75,21 @@ class Config:
     def methods(self) -> dict[str, Method]:
         """The method of each model by its label, without the settings for single datasets."""
         return {label: model.method for label, model in self.models.items()}
+
+    def for_ranking(self, reason: str) -> Self:
+        """Return this config with the defaults for runs that predict no rating, for `reason`.
+
+        An error that the config names itself is refused.
+        """
+        metrics = self.metrics if "metrics" in self.written else list(DEFAULT_RANKINGS)
+        monitor = self.monitor if "monitor" in self.written else metrics[0]
+        for key, names in {"metrics": metrics, "monitor": [monitor]}.items():
+            if errors := [name for name in names if not list_length(name)]:
+                raise InputError(
+                    f"{self.path}: {key}: {errors[0]} needs predicted ratings, but {reason}. "
+                    f"Name a ranking metric, such as ndcg@10, or leave `{key}` out."
+                )
+        return replace(self, metrics=metrics, monitor=monitor)
 
     def splits_on(self, dataset: str) -> list[SplitPlan]:
         """Return the splits to run on the dataset with this label. Given files are split once."""
@@ -100,7 +121,7 @@ def read_config(path: Path, repeats: int | None = None) -> Config:
             _labelled(keys, "model", lambda entry: models_of(entry, sources)),
             _splits(keys.split),
             _seeds(keys, repeats),
-            keys.monitor,
+            _monitor(keys.monitor),
             metrics := _metrics(keys.metrics),
             {name: METRICS[name] for name in metrics if name in METRICS},
             keys.favourite,
@@ -108,7 +129,9 @@ def read_config(path: Path, repeats: int | None = None) -> Config:
             original=document.value,
             path=path,
         )
-        if keys.favourite is not None and not any(map(list_length, config.metrics)):
+        if keys.favourite is not None and not any(
+            map(list_length, [*config.metrics, config.monitor])
+        ):
             raise SettingError("needs a ranking metric, such as metrics: recall@10.", "favourite")
     if "split" in document.value and all(source.given for source in config.sources.values()):
         logger.warning("%s: the datasets' own train and test files overrule `split`.", path)
@@ -177,6 +200,11 @@ def _seeds(keys: _Keys, repeats: int | None) -> list[int]:
         raise SettingError(f"is {keys.repeats}, but there are {len(keys.seeds)} seeds.", "repeats")
     count, after = repeats or len(keys.seeds), max(keys.seeds) + 1
     return [*keys.seeds, *range(after, after + count)][:count]
+
+
+def _monitor(text: str) -> str:
+    with within("monitor"):
+        return monitor_name(text)
 
 
 def _metrics(value: Any) -> list[str]:

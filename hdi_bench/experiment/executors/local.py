@@ -27,8 +27,10 @@ def memory_for(batch: Batch) -> dict[str, int]:
 
 def require_batch_memory(batch: Batch) -> None:
     """Raise an `InputError` if one run of any model in `batch` would not fit in memory."""
+    methods = {job.label: job.method for job in batch.jobs}
     for label, needed in memory_for(batch).items():
-        require_memory(needed, f"{label} on {batch.label}")
+        advice = methods[label].memory_advice(batch.dataset.ratings)
+        require_memory(needed, f"{label} on {batch.label}", advice)
 
 
 def run_locally(batch: Batch, cores: int, on_record: OnRecord) -> None:

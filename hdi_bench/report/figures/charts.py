@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from hdi_bench.evaluation.metrics import ERRORS, RANKINGS, list_length
+from hdi_bench.models.task import stopping_error
 from hdi_bench.report.figures.panels import BAND, Chart, Panel
 from hdi_bench.report.figures.series import (
     Curve,
@@ -80,7 +81,9 @@ def _charts(experiment: Experiment, dataset: str, focus: str | None) -> list[Cha
     cut += _unfinished(rows)
     curves = {row.model: found for row in shown if (found := curves_of(row))}
     charts = [
-        _convergence(curves, manifest.monitor, any(row.ok[0].search for row in shown)),
+        _convergence(
+            curves, stopping_error(manifest.monitor), any(row.ok[0].search for row in shown)
+        ),
         _settings(curves),
         _rankings(shown, manifest.metrics),
         _trade_off(shown, measure),

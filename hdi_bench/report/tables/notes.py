@@ -14,10 +14,10 @@ def protocol_note(experiment: Experiment, spread: Spread) -> str:
     manifest = experiment.manifest
     splits = dict.fromkeys(r.split.plan for row in experiment.rows for r in row.records)
     cells = "mean ± standard deviation" if spread == "sd" else "mean (variance)"
-    return (
-        f"Test results as {cells}. Split: {', '.join(splits) or manifest.split}. "
-        f"Steered by validation {title_of(manifest.monitor)}."
-    )
+    steering = f"Steered by validation {title_of(manifest.monitor)}."
+    if list_length(manifest.monitor):
+        steering = f"Any tuning follows validation {title_of(manifest.monitor)}."
+    return f"Test results as {cells}. Split: {', '.join(splits) or manifest.split}. {steering}"
 
 
 def run_notes(experiment: Experiment, spread: Spread, measures: Sequence[str]) -> list[str]:
@@ -72,15 +72,20 @@ def counted_once_notes(experiment: Experiment) -> list[str]:
 
 def _favourite_notes(experiment: Experiment) -> list[str]:
     notes = []
-    for dataset in experiment.manifest.datasets:
+    for dataset, facts in experiment.manifest.datasets.items():
         runs = [r.favourites for row in experiment.rows_on(dataset) for r in row.ok if r.favourites]
         if runs:
             ratings = _span([run.ratings for run in runs], ",")
             users = _span([run.users for run in runs], ",")
             lowest = _span([run.lowest for run in runs], "g")
+            which = (
+                "all test interactions"
+                if facts.interactions
+                else f"the test ratings of at least {lowest}"
+            )
             notes.append(
                 f"Ranking metrics on {dataset} rest on {ratings} favourites of {users} users in "
-                f"each run: the test ratings of at least {lowest}."
+                f"each run: {which}."
             )
     return notes
 

@@ -214,7 +214,7 @@ def test_thousands_are_not_guessed(read):
         (HEADER, "a header but no rows"),
         ("# nothing\n", "no rows of data"),
         ("1,2,978300760\n1,3,978300761\n", "which column is .*the rating"),
-        ("user,item,date\n1,2,2024-01-01\n", "which column is the rating"),
+        ("user,item,note\n1,2,good\n", "which column is the rating"),
         ("<!DOCTYPE html><html>", "HTML"),
         (CLEAN + '"u3,i1,4\n', "line 5: the quote .* is never closed"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
@@ -354,8 +354,7 @@ def test_numbered_pairs_keep_their_columns(write):
     path = write("#,user,item,date\n1,7,10,2024-01-01\n2,8,11,2024-01-02\n")
     pairs = load_pairs(path)
     assert (pairs.users.to_pylist(), pairs.items.to_pylist()) == ([7, 8], [10, 11])
-    with pytest.raises(InputError, match="which column is the rating"):
-        load(path)
+    assert load(path).interactions
 
 
 @pytest.mark.parametrize("separator", [",", "\t", " "])
