@@ -34,7 +34,7 @@ def monitor_name(text: str) -> str:
     name = text.lower().replace(" ", "")
     if name not in ERRORS and "@" not in name:
         raise InputError(
-            f"should be 'rmse', 'mae' or a ranking metric such as 'ndcg@10', found {text!r:.60}."
+            f"should be 'rmse' or 'mae', or a ranking metric like 'ndcg@10', found {text!r:.60}."
         )
     return metric_name(text)
 

@@ -23,6 +23,7 @@ from hdi_bench.models.baselines import Biases, Constant
 from hdi_bench.models.contract import Scorer
 from hdi_bench.models.factors import Factors
 from hdi_bench.models.ranking.ease import ItemWeights
+from hdi_bench.models.ranking.two_stage import TwoStage
 from hdi_bench.models.trained import Rated, Trained
 from hdi_bench.outputs import FileKind, require_output
 from hdi_bench.serving.model_check import (
@@ -42,6 +43,7 @@ SCORER_KINDS: dict[str, type[Scorer]] = {
     "FeaturePosterior": FeaturePosterior,
     "ItemWeights": ItemWeights,
     "Posterior": Posterior,
+    "TwoStage": TwoStage,
 }
 """What a file calls each built-in scorer. These names are part of the format, and never change."""
 _STORED_NAMES = {

@@ -14,6 +14,7 @@ from hdi_bench.models.auto.plan import Plan
 from hdi_bench.models.auto.posterior import Posterior
 from hdi_bench.models.baselines import tails_for
 from hdi_bench.models.contract import Model
+from hdi_bench.models.ranking.two_stage import TwoStage
 from hdi_bench.models.registry import built_in
 from hdi_bench.models.task import Task
 
@@ -30,11 +31,15 @@ class Auto(Model):
     """Learn from the time of each rating. Predicting then needs times too."""
 
     uses_features: ClassVar[bool] = True
+    ranks_interactions: ClassVar[bool] = True
 
-    def fit(self, task: Task) -> Posterior:
-        # This import loads SciPy's BLAS, which must happen before its threads can be limited.
+    def fit(self, task: Task) -> Posterior | TwoStage:
+        # These imports load SciPy's BLAS, which must happen before its threads can be limited.
         from hdi_bench.models.auto.fit import learn
+        from hdi_bench.models.ranking.fit import learn_ranking
 
+        if task.train.interactions:
+            return learn_ranking(task, self.effort)
         if self.use_time:
             task.train.require_times("use_time")
         task = task_without_floods(replace(task, train=tails_for(task).winsorize(task.train)))
@@ -50,6 +55,10 @@ class Auto(Model):
         Auto(effort=0.1, use_time=self.use_time).fit(Task(few))
 
     def memory(self, ratings: Ratings) -> int:
+        if ratings.interactions:
+            from hdi_bench.models.ranking.fit import ranking_memory
+
+            return ranking_memory(ratings, self.effort)
         plan = Plan.of(ratings, self.effort)
         row_bytes = 4 * (6 * plan.components + 16 * RowLayout(plan.rank).width)
         rows = ratings.n_users + ratings.n_items

@@ -45,8 +45,11 @@ def gram_matrix(matrix: "csr_array") -> Array:
     return gram
 
 
-def regress_items(gram: Array, ridge: Array | float) -> Floats:
-    """Return the ridge regression of each item (a column) on the others. `gram` is overwritten."""
+def regress_items(gram: Array, ridge: Array | float) -> tuple[Floats, Floats]:
+    """Return each item's ridge regression on the others as a column, and the inverse's diagonal.
+
+    `gram` is overwritten.
+    """
     from scipy.linalg import get_lapack_funcs
 
     factorise, invert = get_lapack_funcs(("potrf", "potri"), (gram,))
@@ -61,7 +64,7 @@ def regress_items(gram: Array, ridge: Array | float) -> Floats:
         rows = slice(start, start + _BLOCK)
         weights[rows] = (inverse[rows] + inverse[:, rows].T) / -diagonal
     np.fill_diagonal(weights, 0)
-    return weights
+    return weights, diagonal.astype(np.float32)
 
 
 @built_in("ease")
@@ -78,7 +81,7 @@ class Ease(Model):
         train = task.train
         gram = gram_matrix(weight_matrix(train).astype(np.float64))
         task.log_pass()
-        weights = regress_items(gram, self.reg)
+        weights, _ = regress_items(gram, self.reg)
         return ItemWeights(train.user_starts, train.items, counts_of(train), weights)
 
     def memory(self, ratings: Ratings) -> int:
