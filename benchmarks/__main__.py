@@ -21,6 +21,7 @@ NAMES = (
     "auto",
     "features",
     "sweep",
+    "interactions",
 )
 
 

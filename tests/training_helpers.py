@@ -57,3 +57,12 @@ def on_random_pairs(seed, shape, values_of):
     return hb.load(
         pd.DataFrame({"user": users, "item": items, "rating": values_of(random, users, items)})
     )
+
+
+def clicks_of_groups(n_users=300, n_items=160, rows=6000):
+    """Synthetic clicks. Nine in ten are on an item whose id equals the user's, modulo 4."""
+    random = np.random.default_rng(0)
+    users = random.integers(n_users, size=rows)
+    groups = np.where(random.random(rows) < 0.9, users % 4, random.integers(4, size=rows))
+    places = (random.random(rows) ** 2 * (n_items // 4)).astype(int)
+    return pd.DataFrame({"user": users, "item": 4 * places + groups})

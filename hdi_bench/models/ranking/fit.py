@@ -25,8 +25,8 @@ def learn_ranking(task: Task, effort: float) -> TwoStage:
     train, most_lists = task.train, _most_lists(effort)
     observed, rows = observations(train)
     parts = task.random("ranking parts").integers(_PARTS, size=len(observed), dtype=np.uint8)[rows]
-    n_users = np.count_nonzero(train.user_counts > 1)
-    folds = min(_PARTS, math.ceil(_FOLDS * effort**0.5), math.ceil(most_lists / max(n_users, 1)))
+    n_users = int(np.count_nonzero(train.user_counts > 1))
+    folds = min(_most_folds(effort), math.ceil(most_lists / max(n_users, 1)))
 
     def examples(fold: int) -> list[tuple[Floats, Flags, Flags]]:
         shown, held = train.select(parts != fold), train.select(parts == fold)
@@ -59,7 +59,7 @@ def learn_ranking(task: Task, effort: float) -> TwoStage:
 
 def ranking_memory(ratings: Ratings, effort: float) -> int:
     """Return roughly the bytes that `learn_ranking` takes, with all its folds side by side."""
-    folds = min(_PARTS, math.ceil(_FOLDS * effort**0.5))
+    folds = _most_folds(effort)
     lists = min(_most_lists(effort), folds * ratings.n_users)
     regression = 8 * min(_most_regressed(effort), ratings.n_items) ** 2
     svd = 2000 * (ratings.n_users + min(EMBEDDED_ITEMS, ratings.n_items))
@@ -69,6 +69,10 @@ def ranking_memory(ratings: Ratings, effort: float) -> int:
 
 def _most_regressed(effort: float) -> int:
     return round(_REGRESSED * math.cbrt(effort))  # the inverse takes cubic time
+
+
+def _most_folds(effort: float) -> int:
+    return min(_PARTS, math.ceil(_FOLDS * math.sqrt(effort)))
 
 
 def _most_lists(effort: float) -> int:

@@ -24,6 +24,7 @@ _NEIGHBOURS, _NEIGHBOURS_PER_USER = 100, 10
 _COMPONENTS, _POWER_STEPS = 128, 3
 _NEGLIGIBLE = 1e-6  # of the largest eigenvalue: float32 resolves nothing below
 _BLOCK = 1024
+_UNLEARNED = np.zeros(0, np.float32)
 
 
 def fit_item_models(train: Ratings, most_regressed: int, task: Task) -> TwoStage:
@@ -61,9 +62,24 @@ def fit_item_models(train: Ratings, most_regressed: int, task: Task) -> TwoStage
     shares = counts[:head] / np.float32(train.n_users)
     traits[:, 4:] = np.log(_crowding(directions_of(loadings, eigenvalues), shares, len(counts)))
     return TwoStage(
-        *(train.user_starts, train.items, train.values, unit, order, counts, norms),
-        *(weights, precisions, starts, neighbours, cosines, loadings, eigenvalues, traits),
-        *[np.zeros(0, np.float32)] * 3,
+        history_starts=train.user_starts,
+        history_items=train.items,
+        history_counts=train.values,
+        weight_unit=unit,
+        order=order,
+        item_counts=counts,
+        item_norms=norms,
+        item_weights=weights,
+        precisions=precisions,
+        neighbour_starts=starts,
+        neighbour_items=neighbours,
+        neighbour_cosines=cosines,
+        loadings=loadings,
+        eigenvalues=eigenvalues,
+        item_traits=traits,
+        hidden_weights=_UNLEARNED,
+        output_weights=_UNLEARNED,
+        direct_weights=_UNLEARNED,
     )
 
 

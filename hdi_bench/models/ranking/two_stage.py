@@ -44,6 +44,9 @@ class TwoStage(HistoryRanker):
     loadings: Floats
     eigenvalues: Floats
     item_traits: Floats
+    """For each item: 1 / the sum of its neighbours' cosines to the fourth power; its users' mean
+    log count; how well the other items explain it; the size of its weights; and the logs of the
+    average user's sums of its cosines in the SVD, to the powers 4 and 16."""
     hidden_weights: Floats
     output_weights: Floats
     direct_weights: Floats
@@ -76,9 +79,15 @@ class TwoStage(HistoryRanker):
         found = np.empty((len(users), CANDIDATES), np.int32)
         evidence = np.zeros((*found.shape, EVIDENCE), np.float32)
         find_candidates(
-            *(rows, self.item_weights, self.precisions),
+            rows,
+            self.item_weights,
+            self.precisions,
             (self.neighbour_starts, self.neighbour_items, self.neighbour_cosines),
-            *(self._roots, self._popularity, self.order, found, evidence),
+            self._roots,
+            self._popularity,
+            self.order,
+            found,
+            evidence,
             np.empty((0, 0), np.float32) if all_scores is None else all_scores,
         )
         compare_directions(rows, self._directions, found, evidence)
