@@ -63,6 +63,14 @@ def test_random_columns_do_no_harm(world, model):
     assert rmse(other, world.new["item"]) < 1.02 * rmse(model, world.new["item"])
 
 
+def test_a_file_of_only_random_categories_does_no_harm(world):
+    codes = np.random.default_rng(2).integers(60, size=ITEMS)
+    items = pd.DataFrame({"item": range(ITEMS), "shelf": [f"s{code}" for code in codes]})
+    given, plain = (hb.fit(world.train, item_features=table) for table in (items, None))
+    assert rmse(given, world.new["item"]) < 1.01 * rmse(plain, world.new["item"])
+    assert given.about["validation"]["rmse"] < 1.005 * plain.about["validation"]["rmse"]
+
+
 def test_new_ids_are_in_lists_and_get_their_own(world, model, caplog):
     assert set(range(OLD_ITEMS, ITEMS)) <= set(model.recommend(0, top=ITEMS).item)
     newcomers = world.users[OLD_USERS:].groupby("club").user.first()

@@ -10,14 +10,17 @@ _LANDMARKS = 384
 _SHARPNESS = 2.0  # two ids at the mean squared distance have the similarity exp(-this)
 _RELEVANCE_STEPS = 10
 _PENALTIES = 2.0 ** np.arange(-6, 15)  # times the mean eigenvalue
+_USEFUL_SHARE = 0.05  # of the targets' variance
 _ROWS_AT_ONCE = 2**13
 _TINY = 1e-9
 
 
 def group_scales(variances: Array, groups: Indices) -> Floats:
-    """Return each feature's group's standard deviation. By it, a rare category stays weak."""
-    pooled = np.bincount(groups, variances) / np.bincount(groups)
-    return np.asarray(np.sqrt(pooled[groups] + 1e-6), np.float32)
+    """Return the divisors that give each group a total variance of one.
+
+    So a rare category stays weak, and a column counts no more for having many categories.
+    """
+    return np.asarray(np.sqrt(np.bincount(groups, variances)[groups] + 1e-6), np.float32)
 
 
 def centre_of(features: FeatureTable, rated: Flags | bool = True) -> Floats:
@@ -45,13 +48,14 @@ class FeatureRegression:
         sizes, axes = np.linalg.eigh(self._similarities(self._landmarks))
         self._whitening = axes[:, sizes > 1e-4] / np.sqrt(sizes[sizes > 1e-4])  # Nyström's method
 
-        design = self._design(self._examples)
+        points = self._weighted(self._examples)
+        design = np.hstack([points, self._similarities(points) @ self._whitening])
         self._sizes, self._axes = np.linalg.eigh(design.T @ design)
         self._rotated = design @ self._axes
-        self._penalty = min(
-            _PENALTIES * self._sizes.mean(),
-            key=lambda penalty: np.square(targets - self._left_out(targets, penalty)).sum(),
-        )
+        penalties = _PENALTIES * self._sizes.mean()
+        errors = [np.square(targets - self._left_out(targets, each)).sum() for each in penalties]
+        self._penalty = penalties[np.argmin(errors)]
+        self._explained = 1 - min(errors) / (np.square(targets).sum() + _TINY)
 
     def _weighted(self, ids: Array) -> Array:
         return np.asarray((self._features.values[ids] - self._centre) * self._weights)
@@ -59,10 +63,6 @@ class FeatureRegression:
     def _similarities(self, points: Array) -> Array:
         lengths = np.square(points).sum(axis=1)[:, None] + np.square(self._landmarks).sum(axis=1)
         return np.asarray(np.exp(-_SHARPNESS * (lengths / 2 - points @ self._landmarks.T)))
-
-    def _design(self, ids: Array) -> Array:
-        points = self._weighted(ids)
-        return np.hstack([points, self._similarities(points) @ self._whitening])
 
     def _coefficients(self, targets: Array, penalty: float) -> Array:
         return np.asarray(self._rotated.T @ targets / (self._sizes + penalty)[:, None])
@@ -77,8 +77,11 @@ class FeatureRegression:
         """The design of every index times `matrix`, and zeros for an id without features."""
         product = np.zeros((len(self._features.values), matrix.shape[1]), np.float32)
         described = np.flatnonzero(self._features.described)
+        linear, whitened = np.split(matrix, [len(self._weights)])
+        of_landmarks = self._whitening @ whitened
         for ids in np.split(described, range(_ROWS_AT_ONCE, len(described), _ROWS_AT_ONCE)):
-            product[ids] = self._design(ids) @ matrix
+            points = self._weighted(ids)
+            product[ids] = points @ linear + self._similarities(points) @ of_landmarks
         return product
 
     def predict(self, targets: Array) -> Floats:
@@ -89,10 +92,14 @@ class FeatureRegression:
         return predictions
 
     def traits(self, count: int) -> Floats:
-        """Return `count` principal components for each index, with a total variance of one."""
+        """Return `count` principal components for each index, with a total variance of one.
+
+        They fade where the features explain almost nothing, so that nothing is fitted to noise.
+        """
         design = self._rotated - self._rotated.mean(axis=0)
         sizes, axes = np.linalg.eigh(design.T @ design / len(design))
         leading = axes[:, -count:] / np.sqrt(np.abs(sizes[-count:]).sum() + _TINY)
+        leading *= np.sqrt(np.clip(self._explained / _USEFUL_SHARE, 0, 1))
         traits = self._times(self._axes @ leading)
         traits[self._features.described] -= self._rotated.mean(axis=0) @ leading
         return np.pad(traits, ((0, 0), (0, count - traits.shape[1])))
@@ -107,10 +114,10 @@ def _relevances(values: Array, groups: Indices, targets: Array) -> Array:
     scaled = values / scales
     gram, moments = scaled.T @ scaled, scaled.T @ targets
     noise = np.square(targets).sum() / len(targets) + _TINY
-    penalties = np.full(len(groups), 100.0)
+    penalties = np.full(len(groups), 10.0)
     for _ in range(_RELEVANCE_STEPS):
         inverse = np.linalg.inv(gram + np.diag(penalties))
         degrees = np.bincount(groups, 1 - penalties * inverse.diagonal())
         sizes = np.bincount(groups, np.square(inverse @ moments).sum(axis=1)) / noise
-        penalties = ((degrees + 1e-3) / (sizes + _TINY)).clip(1, 1e6)[groups]
+        penalties = ((degrees + 1e-3) / (sizes + _TINY)).clip(0.1, 1e6)[groups]
     return np.asarray(penalties**-0.5 / scales)
