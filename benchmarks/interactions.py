@@ -19,10 +19,10 @@ from hdi_bench.methods.by_name import build_model
 from hdi_bench.models.trained import Trained
 
 DATASETS = ("ml-100k", "ml-latest-small", "movietweetings-100k", "filmtrust")
-EASE_GRID = [{"reg": reg} for reg in (30, 100, 200, 400, 800, 1600, 3200)]
+EASE_GRID = [{"reg": reg} for reg in (50, 100, 200, 400, 800, 1600)]
 ALS_GRID = [
-    {"factors": factors, "regularization": reg, "alpha": alpha}
-    for factors, reg, alpha in product((16, 64), (10, 30, 100, 300), (1, 3, 10))
+    {"factors": factors, "regularization": ratio * alpha, "alpha": alpha}
+    for factors, ratio, alpha in product((32, 128), (4, 7, 10, 15), (2, 4, 8, 16))
 ]
 Fit = Callable[..., hb.Scorer]
 

@@ -171,7 +171,7 @@ def _compare_lists(name: str, own: Mapping[str, float], trial: Task, goal: Goal)
         *(f"{len(held):,}", held.noun, _figures(own, names), _figures(of_popular, names)),
     )
     if round(own[goal.metric], 4) < round(of_popular[goal.metric], 4):
-        logger.warning("%s loses to the simple model popular on the held-out %s.", name, held.noun)
+        logger.warning("%s loses to the simple model popular in %s.", name, goal.metric.upper())
     return {"validation_of_popular": of_popular}
 
 

@@ -61,6 +61,12 @@ def test_counts_are_weights_and_a_later_file_has_the_same_column(name):
         assert set(model.recommend(ratings=new, top=3)["item"] % 4) == {group}
 
 
+def test_a_user_with_only_unknown_items_gets_popular_ones(model):
+    with pytest.warns(hb.DataWarning, match="Left out 1 of 1 new interactions"):
+        lists = model.recommend(ratings={"user": ["new"], "item": ["unheard of"]})
+    assert lists["item"].equals(model.recommend("nobody")["item"])
+
+
 def test_ratings_and_interactions_do_not_mix(model):
     ratings = synthesize(60, 40, 900)
     with pytest.raises(hb.InputError, match="new rows are ratings"):

@@ -85,6 +85,16 @@ def read_counts(column: pa.Array, options: ReadOptions) -> tuple[Floats, Flags, 
     return counts, unrated | (counts == 0), (is_bad | (counts < 0) | (counts > MAX_COUNT), explain)
 
 
+def has_decimal_point(column: pa.Array) -> bool:
+    """Return whether a cell has a point that cannot group thousands, as in 0.125 or 2.5."""
+    if not arrow.is_text(column) or ord(".") not in arrow.text_buffers(column)[0]:
+        return False
+    text = _tidied(pc.unique(column).drop_null())
+    return bool(
+        (arrow.matches(text, r"\.") & ~arrow.matches(text, _GROUPED.format(".", ","))).any()
+    )
+
+
 def is_among(column: pa.Array, words: Sequence[str]) -> Flags:
     """Return which cells are one of `words`, in any letter case. A null counts as "" and "nan"."""
     wanted = [word.lower() for word in words]
@@ -99,9 +109,9 @@ def is_among(column: pa.Array, words: Sequence[str]) -> Flags:
 
 
 def unclear_mark(cell: str) -> str:
-    """Return the message for a rating such as 1,250, whose decimal mark is ambiguous."""
+    """Return the message for a number such as 1,250, whose decimal mark is ambiguous."""
     return (
-        f"the rating {shown(cell)} may have a decimal mark or a thousands mark. "
+        f"the number {shown(cell)} may have a decimal mark or a thousands mark. "
         f"Set {option('decimal')} to ',' or '.'."
     )
 

@@ -12,9 +12,9 @@ from hdi_bench.data.ratings import Reading
 from hdi_bench.data.read_options import Precedent, ReadOptions, option
 from hdi_bench.data.reader import cells
 from hdi_bench.data.reader.column_names import ROLES
-from hdi_bench.data.reader.column_roles import MATRIX_HINT, find_roles, label
+from hdi_bench.data.reader.column_roles import INTERACTIONS_HINT, MATRIX_HINT, find_roles, label
 from hdi_bench.data.reader.long_arrays import thread_count
-from hdi_bench.data.reader.table import Block, Table, listed, shown
+from hdi_bench.data.reader.table import Block, Table, cell_at, listed, shown
 from hdi_bench.data.reader.time_column import TimeColumn
 from hdi_bench.data.reader.times import MICROSECONDS, plain_times
 from hdi_bench.errors import InputError
@@ -41,6 +41,7 @@ class Rows:
             values, unrated, fault = read(self._ratings, options)
             self._faults.append(fault)
             self.spellings = {} if options.decimal else cells.spellings(self._ratings)
+        self.has_decimal_count = "count" in columns and cells.has_decimal_point(columns["count"])
         self._bad = reduce(np.logical_or, (rows for rows, _ in self._faults)) & ~unrated
         self._usable, times = ~(self._bad | unrated), columns.get("time")
         if not self._usable.all():
@@ -101,6 +102,7 @@ class Scan:
         """The first blocks with the lowest and with the highest rating."""
         self._spellings: dict[str, Rows] = {}
         """The first block with each spelling that bears on the decimal mark."""
+        self._are_whole_counts = "count" in self._roles
         self.integer = {"user": True, "item": True}
 
     def __iter__(self) -> Iterator[tuple[Any, Any, Floats]]:
@@ -160,6 +162,7 @@ class Scan:
         self._unrated += rows.unrated
         self._bad += rows.bad
         self._spellings = dict.fromkeys(rows.spellings, rows) | self._spellings
+        self._are_whole_counts &= not rows.has_decimal_count
         self.integer["user"] &= not arrow.is_text(rows.users)
         self.integer["item"] &= not arrow.is_text(rows.items)
         lowest, highest = self._extremes or (rows, rows)
@@ -178,6 +181,8 @@ class Scan:
         # Where some rating is like 4,5, the point in 1.250 may group thousands.
         # Where none is, the comma in 1,250 may.
         doubtful = cells.POINT_GROUPS if cells.DECIMAL_COMMA in spelt else cells.COMMA_GROUPS
+        if self._are_whole_counts and cells.POINT_GROUPS in spelt:  # as in 980 next to 1.250
+            doubtful = cells.POINT_GROUPS
         if doubtful in spelt:
             raise InputError(spelt[doubtful].unclear_mark(doubtful))
         found = self._used + self._bad + self._unrated
@@ -195,6 +200,8 @@ def _advice(table: Table, position: int) -> str:
         return f" If its column holds no ratings, set {option('skip_columns')}."
     if table.names:
         return ""
+    if table.width == 3 and not any(cell_at(row, 2) for row in table.sample):
+        return f" {INTERACTIONS_HINT}"
     if not table.is_text or position != table.first_line:
         return f" {MATRIX_HINT}"
     return (

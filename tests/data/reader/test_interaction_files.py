@@ -53,6 +53,11 @@ def test_a_long_log_agrees_with_pandas(write, small_blocks):
     assert hb.load(log[["user", "item"]]).values.tolist() == groups.size().tolist()
 
 
+def test_a_point_in_counts_is_settled_by_a_fraction_or_by_the_option(read):
+    assert read("a;x;0.5\nb;x;1.250\n", count=3).values.tolist() == [0.5, 1.25]
+    assert read("a;x;980\nb;x;1.250\n", count=3, decimal=",").values.tolist() == [980, 1250]
+
+
 def test_a_stored_zero_is_no_interaction(triples):
     matrix = scipy.sparse.coo_array(([3, 0, 1], ([0, 0, 1], [5, 6, 6])))
     assert triples(hb.load(matrix, rating="none")) == [(0, 5, 3), (1, 6, 1)]
@@ -73,6 +78,8 @@ def test_a_column_that_is_no_rating_gets_an_option_to_paste(text, write, command
     [
         ("user,item,plays\na,x,3\n", {}, "--count-column plays"),
         ("user,item,n\na,x,-3\n", {"count": "n"}, "line 2: the count '-3' is not a number from 0"),
+        ("user;item;n\na;x;980\nb;x;1.250\n", {"count": "n"}, "line 3.*thousands mark"),
+        ("a,x,\nb,x,\n", {}, "--rating-column none"),
         ("user,item,n\na,x,\n", {"count": "n"}, "line 2: the count is missing"),
         ("user,item,n,r\na,x,1,2\n", {"count": "n", "rating": "r"}, "not both"),
         ("user,item\na,x\n", NONE | {"scale": (1, 5)}, "no `scale`"),

@@ -1,5 +1,6 @@
 """`auto` on synthetic interactions: its parts against NumPy, and its lists against known tastes."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -97,6 +98,16 @@ def test_threads_and_validation_data_change_nothing():
     task = hb.Task(split.train)
     one, three = (Auto().fit(t) for t in (task, replace(task, threads=3, validation=split.test)))
     assert all(np.array_equal(value, vars(three)[name]) for name, value in vars(one).items())
+
+
+def test_the_memory_estimate_covers_the_peak():
+    data = hb.load(clicks_of_groups(3000, 2000, 60_000))
+    Auto().warm_up(hb.Task(data))
+    tracemalloc.start()
+    Auto().fit(hb.Task(data, threads=3))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < Auto().memory(data) < 4 * peak
 
 
 @pytest.mark.parametrize("seed", range(12))
