@@ -82,7 +82,7 @@ class Recommender(ModelContents):
 
         Returns:
             The columns `user`, `item`, `prediction` and `cold`, which is true where the user or
-            the item is unknown. With `interval`, also `low` and `high`.
+            the item has no rating. With `interval`, also `low` and `high`.
         """
         return self.prediction_table(users, items, times, interval).to_pandas()
 
@@ -242,8 +242,8 @@ class Recommender(ModelContents):
         Args:
             path: Where to write. An earlier model is replaced once the new one is complete.
                 Any other file is left as it is, with an `InputError`.
-            without_users: Leave out every user's id, factors and ratings. Such a model serves
-                users by `fold_in`, or by `recommend(ratings=...)`.
+            without_users: Leave out every user's id, features, factors and ratings. Such a model
+                serves users by `fold_in`, or by `recommend(ratings=...)`.
         """
         write_model(strip_users(self) if without_users else self, Path(path))
 
