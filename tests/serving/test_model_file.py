@@ -34,7 +34,7 @@ def damaged(array):
         yield "as None", np.empty(0, "S1")
     if array.size and array.ndim:
         yield "cut", array[:-1]
-        yield "retyped", array.astype(np.int32 if array.dtype.kind == "f" else np.float64)
+        yield "retyped", array.astype({"f": np.int32, "U": np.bytes_}.get(array.dtype.kind, float))
     if array.size and array.ndim == 2:
         yield "narrowed", array[:, :-1]
     if array.size and array.dtype.kind == "f":
@@ -79,7 +79,7 @@ def test_any_damaged_header_field_is_refused(path, tmp_path):
         arrays = dict(file)
     header = json.loads(arrays["header"].item())
     for key in [*header, *header["about"]]:
-        for remove in (True, False):
+        for remove in (False,) if key == "undirected" else (True, False):  # absent means false
             changed = copy.deepcopy(header)
             owner = changed if key in header else changed["about"]
             owner[key] = ["wrong"]
