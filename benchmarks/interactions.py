@@ -28,7 +28,7 @@ Fit = Callable[..., hb.Scorer]
 
 
 def measure(large: bool) -> Iterator[tuple[str, str]]:
-    if large:
+    if not large:
         return
     yield from compare("ML-1M, liked items", liked_core(hb.load("ml-1m")))
     for name in DATASETS:
