@@ -19,3 +19,9 @@ UNKNOWN = -1
 
 TRAIN, VALIDATION, TEST = range(3)
 """The values of a `Parts` array."""
+
+
+def are_row_starts(starts: Offsets, entries: int) -> bool:
+    """Return whether `starts` divide so many `entries` among rows, as in a CSR matrix."""
+    never_fall = np.all(starts[1:] >= starts[:-1])  # a difference could overflow
+    return bool(starts[0] == 0 and starts[-1] == entries and never_fall)

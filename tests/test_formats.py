@@ -33,12 +33,18 @@ def test_stored_runs_give_their_table(command, folder):
 @pytest.mark.parametrize("path", sorted(FORMATS.glob("models-*/*.npz")), ids=lambda path: path.stem)
 def test_a_stored_model_gives_its_answers(path):
     model, expected = hb.load_model(path), json.loads(path.with_suffix(".json").read_text())
-    np.testing.assert_allclose(
-        model.predict(*expected["pairs"]), expected["predictions"], atol=1e-4
-    )
-    assert model.recommend(expected["pairs"][0], top=2).item.tolist() == expected["lists"]
+    if not model.about.get("ranks_only"):
+        found = model.predict(*expected["pairs"])
+        np.testing.assert_allclose(found, expected["predictions"], atol=1e-4)
+    users = expected.get("users") or expected["pairs"][0]
+    assert model.recommend(users, top=2).item.astype(str).tolist() == [*map(str, expected["lists"])]
     new = pd.DataFrame({"user": "new", "item": [1, 2], "rating": [5, 1], "time": 1_550_000_000})
     assert len(model.recommend(ratings=new, top=3)) == 3
+
+
+def test_each_kind_of_scorer_has_a_stored_model():
+    scorers = {type(hb.load_model(path).trained.scorer) for path in FORMATS.glob("models-*/*.npz")}
+    assert scorers == set(model_file.SCORER_KINDS.values())
 
 
 def test_a_newer_record_says_to_upgrade(command):

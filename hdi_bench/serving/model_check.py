@@ -10,7 +10,7 @@ from typing import Any, Literal, get_type_hints
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
-from hdi_bench.arrays import Array, Floats, Indices, Offsets
+from hdi_bench.arrays import Array, Flags, Floats, Indices, Offsets, are_row_starts
 from hdi_bench.data.features.load import FEATURE_KEYS
 from hdi_bench.data.read_options import Precedent
 from hdi_bench.kernels.row_layout import BIAS_LANES
@@ -34,7 +34,12 @@ _TABLES = {
 }
 """The vectors that every file has besides its scorers, and their types."""
 _FEATURE_TABLES = {"values": "float32", "described": "bool", "groups": "int32"}
-_ARRAY_TYPES: dict[Any, str] = {Floats: "float32", Indices: "int32", Offsets: "int64"}
+_ARRAY_TYPES: dict[Any, str] = {
+    Floats: "float32",
+    Indices: "int32",
+    Offsets: "int64",
+    Flags: "bool",
+}
 
 
 class _Strict(BaseModel):
@@ -179,8 +184,7 @@ def check_model(header: Header, trained: Trained, rated: Rated, users: int, item
     starts, rated_items = rated
     _require(items, "it has no items")
     _require_shapes("rated", {"starts": starts}, starts=(users + 1,))
-    in_order = starts[0] == 0 and trained.user_counts.min(initial=0) >= 0
-    _require(in_order and starts[-1] == len(rated_items), "rated.starts does not fit rated.items")
+    _require(are_row_starts(starts, len(rated_items)), "rated.starts does not fit rated.items")
     are_known = rated_items.min(initial=0) >= 0 and rated_items.max(initial=0) < items
     _require(are_known, "rated.items names an item that the model lacks")
     popularity = {"counts": trained.item_counts, "order": trained.popularity}

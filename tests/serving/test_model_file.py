@@ -12,10 +12,19 @@ from training_helpers import EVERY_MODEL
 
 import hdi_bench as hb
 from hdi_bench.data.synthetic import synthesize
+from hdi_bench.serving.model_check import layout_of
 
 FIXTURES = sorted((Path(__file__).parents[1] / "formats").glob("models-*/*.npz"))
 each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 NEW = pd.DataFrame({"user": "new", "item": [1, 2, 5], "rating": [5, 1, 4], "time": 1_550_000_000})
+
+STILL_VALID = {
+    "scorer.loadings cut",  # the SVD may cover fewer items
+    "scorer.baseline_mix as None",
+    "scorer.least_listed as None",
+    "user_features.names as text",
+    "item_features.names as text",
+}
 
 
 def is_refused(arrays, path):
@@ -71,6 +80,30 @@ def test_any_damaged_array_is_refused(path, tmp_path):
             if not is_refused(arrays | {name: array}, target):
                 accepted.append(f"{name} {how}")
     assert not accepted
+
+
+@pytest.mark.parametrize("stem", ["auto-of-interactions", "ease", "auto-with-features"])
+def test_a_wrong_shape_is_refused_even_if_the_header_agrees(stem, tmp_path):
+    with np.load(FIXTURES[-1].with_stem(stem)) as file:
+        arrays = dict(file)
+    header, accepted = json.loads(arrays.pop("header").item()), set()
+    for name, good in arrays.items():
+        for how, array in damaged(good):
+            changed = arrays | {name: array}
+            text = json.dumps(header | {"arrays": layout_of(changed)})
+            if not is_refused(changed | {"header": text}, tmp_path / "m.npz"):
+                accepted.add(f"{name} {how}")
+    assert accepted <= STILL_VALID
+
+
+@pytest.mark.parametrize(
+    "name", ["rated.starts", "scorer.history_starts", "scorer.neighbour_starts"]
+)
+def test_starts_whose_differences_overflow_are_refused(name, tmp_path):
+    with np.load(FIXTURES[-1].with_stem("auto-of-interactions")) as file:
+        arrays = dict(file)
+    arrays[name][1:3] = 2**63 - 1, -2
+    assert is_refused(arrays, tmp_path / "m.npz")
 
 
 @each_fixture

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from hdi_bench.arrays import Array, Floats, Indices, Offsets
+from hdi_bench.arrays import Array, Floats, Indices, Offsets, are_row_starts
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.models.contract import Ranker
 
@@ -90,8 +90,8 @@ def check_rows(
     name: str, starts: Offsets, items: Indices, values: Floats, shape: tuple[int, int]
 ) -> None:
     """Raise a `ValueError` unless the arrays make a non-negative CSR matrix of `shape`."""
-    fits = starts.shape == (shape[0] + 1,) and items.shape == values.shape == (starts[-1],)
-    if not (fits and starts[0] == 0 and np.all(np.diff(starts) >= 0)):
+    fits = starts.shape == (shape[0] + 1,) and items.shape == values.shape == (items.size,)
+    if not (fits and are_row_starts(starts, items.size)):
         raise ValueError(f"the arrays of scorer.{name} do not fit each other")
     if np.any((items < 0) | (items >= shape[1]) | (values < 0)):
         raise ValueError(f"scorer.{name} has an unknown item or a negative value")
