@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
 
+from hdi_bench.data.features.load import FeatureTables
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.errors import InputError
 from hdi_bench.methods.by_name import build_model, canonical_name
@@ -80,11 +81,15 @@ class Method:
         """Whether training may read the ratings' times."""
         return any(model.needs_times for model in self._variants)
 
-    def memory(self, ratings: Ratings) -> int:
-        """Return an upper estimate of the bytes that training on `ratings` takes."""
+    def memory(self, ratings: Ratings, features: FeatureTables) -> int:
+        """Return an upper estimate of the bytes that training on this data takes."""
         # Every model also gets counts, a fallback for cold pairs, and its validation errors.
         common = 80 * (ratings.n_users + ratings.n_items) + 4 * len(ratings)
-        return common + max(model.memory(ratings) for model in self._variants)
+        tables = [table for table in features if table is not None]
+        return common + max(
+            model.memory(ratings) + sum(map(model.feature_memory, tables))
+            for model in self._variants
+        )
 
     def memory_advice(self, ratings: Ratings) -> str:
         """Return what to say if training on `ratings` does not fit in memory. It may be empty."""

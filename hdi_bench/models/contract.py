@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from hdi_bench.arrays import Floats, Indices, Times
+from hdi_bench.data.features.table import FeatureTable
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.errors import InputError
 from hdi_bench.models.task import Task
@@ -217,6 +218,17 @@ class Model(Part):
 
         Returns:
             Roughly the bytes that training takes beyond the ratings. The default is 0.
+        """
+        return 0
+
+    def feature_memory(self, features: FeatureTable) -> int:
+        """Estimate what one side's features add to `memory`.
+
+        Args:
+            features: The table of the users or of the items.
+
+        Returns:
+            Roughly the bytes that training takes for them, beyond the table. The default is 0.
         """
         return 0
 

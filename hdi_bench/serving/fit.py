@@ -83,7 +83,7 @@ def fit_recommender(
     ratings, described = load_features(ratings, features, reading.encoding, add_ids=True)
     why_only_ranks = method.why_only_ranks(ratings)
     goal = _goal(monitor, why_only_ranks)
-    needed = method.memory(ratings) + 32 * len(ratings)
+    needed = method.memory(ratings, described) + 32 * len(ratings)
     require_memory(needed, f"Fitting {method.name}", method.memory_advice(ratings))
     task = Task(ratings, seed=request.seed, monitor=stopping_error(goal.metric), threads=threads)
     task = replace(task, user_features=described.users, item_features=described.items)

@@ -1,6 +1,7 @@
 """Features from the files to the answers, on synthetic ratings that follow them."""
 
 import json
+import tracemalloc
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 import pytest
 
 import hdi_bench as hb
+from hdi_bench.data.features.load import FeatureTables
+from hdi_bench.methods.method import Method
 
 USERS, ITEMS, OLD_USERS, OLD_ITEMS, NOISE = 400, 300, 340, 240, 0.5
 
@@ -55,6 +58,36 @@ def test_new_ids_are_predicted_nearly_as_well_as_their_features_allow(world, mod
 
 def test_a_pair_of_two_new_ids(world, model):
     assert rmse(model, world.both_new) < 1.1 * np.sqrt(NOISE**2 + 2 * 0.2**2)
+
+
+def test_a_new_item_is_predicted_for_an_unknown_user_as_for_the_average_one(world, model):
+    items = np.arange(OLD_ITEMS, ITEMS)
+    average = np.mean([model.predict(user, items) for user in range(OLD_USERS)], axis=0)
+    assert np.std(average) > 0.3
+    assert np.sqrt(np.mean((model.predict("stranger", items) - average) ** 2)) < 0.05
+
+
+def test_a_new_user_is_predicted_for_an_unknown_item_as_for_the_average_one(world, model):
+    users = np.arange(OLD_USERS, USERS)
+    average = np.mean([model.predict(users, item) for item in range(OLD_ITEMS)], axis=0)
+    assert np.std(average) > 0.1
+    assert np.sqrt(np.mean((model.predict(users, "unheard of") - average) ** 2)) < 0.05
+
+
+@pytest.mark.parametrize(("items", "width"), [(3000, 256), (40_000, 32)])
+def test_the_memory_estimate_covers_the_features(items, width):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"user": random.integers(200, size=items), "item": range(items)})
+    ratings = hb.load(rows.assign(rating=random.integers(1, 6, items)))
+    values, names = random.random((items, width), np.float32), tuple(map(str, range(width)))
+    table = hb.FeatureTable(values, np.ones(items, bool), names, np.arange(width, dtype=np.int32))
+    method, task = Method.parse("auto", {"effort": 0.1}), hb.Task(ratings, item_features=table)
+    method.model.warm_up(task)
+    tracemalloc.start()
+    method.fit(task)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < method.memory(ratings, FeatureTables(items=table)) < 3 * peak
 
 
 def test_random_columns_do_no_harm(world, model):

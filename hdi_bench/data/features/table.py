@@ -39,8 +39,8 @@ class FeatureTable:
 
     @cached_property
     def digest(self) -> str:
-        """The SHA-256 of all but the names, in hexadecimal."""
-        state = hashlib.sha256(repr(self.values.shape).encode())
+        """The SHA-256 in hexadecimal. It covers the names, since a plug-in may choose by them."""
+        state = hashlib.sha256(ascii((self.values.shape, self.names)).encode())
         for array in (self.values, self.described, self.groups):
             state.update(np.ascontiguousarray(array).data)
         return state.hexdigest()

@@ -22,7 +22,10 @@ def memory_for(batch: Batch) -> dict[str, int]:
     ratings = batch.dataset.ratings
     split = len(ratings) * (12 + 8 * (ratings.times is not None) + _WORKING_BYTES)
     methods = {job.label: job.method for job in batch.jobs}
-    return {label: split + method.memory(ratings) for label, method in methods.items()}
+    return {
+        label: split + method.memory(ratings, batch.dataset.features_for(method.model))
+        for label, method in methods.items()
+    }
 
 
 def require_batch_memory(batch: Batch) -> None:

@@ -3,6 +3,7 @@
 An id is new if it has features and no rating. Its row is what its features alone predict. That
 misses how a user picks and rates items, so each user also has tastes for the traits of new items,
 fitted to the errors of such rows on the user's own ratings. Items have the same for new users.
+The tastes of UNKNOWN are those of everyone together.
 """
 
 from dataclasses import dataclass, replace
@@ -61,6 +62,15 @@ class FeaturePosterior(Posterior):
     @cached_property
     def _new_users(self) -> Flags:
         return np.append(False, np.diff(self.rated_starts)[1:] == 0)
+
+    def baseline_shares(self, users: Indices, items: Indices) -> Floats | None:
+        """The baseline knows nothing of a new id, so such a pair has the share of a warm one."""
+        shares = super().baseline_shares(users, items)
+        if shares is not None and self.baseline_mix is not None:
+            shares[self._new_users[users + 1]] = self.baseline_mix[0]
+            if self.new_items is not None:
+                shares[np.flatnonzero(self.new_items[items + 1])] = self.baseline_mix[0]
+        return shares
 
     def predict(self, users: Indices, items: Indices, times: Times | None) -> Floats:
         from hdi_bench.kernels.dot_products import dot_pairs

@@ -29,6 +29,13 @@ def centre_of(features: FeatureTable, rated: Flags | bool = True) -> Floats:
     return np.asarray(rows.astype(np.float32) @ features.values / max(rows.sum(), 1), np.float32)
 
 
+def regression_memory(features: FeatureTable) -> int:
+    """Return roughly the bytes that a `FeatureRegression` of `features` takes at its peak."""
+    rows = min(int(features.described.sum()), _MAX_EXAMPLES)
+    width = len(features.names) + min(rows, _LANDMARKS)
+    return 8 * 4 * (rows + width) * width
+
+
 class FeatureRegression:
     """Learns from the ids in `examples`, and chooses its settings to predict their `targets`.
 

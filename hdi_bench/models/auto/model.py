@@ -6,9 +6,11 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
+from hdi_bench.data.features.table import FeatureTable
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.kernels.row_layout import RowLayout
 from hdi_bench.machine import one_blas_thread
+from hdi_bench.models.auto.feature_regression import regression_memory
 from hdi_bench.models.auto.floods import task_without_floods
 from hdi_bench.models.auto.plan import Plan
 from hdi_bench.models.auto.posterior import Posterior
@@ -19,6 +21,8 @@ from hdi_bench.models.registry import built_in
 from hdi_bench.models.task import Task
 
 _CALIBRATION_BYTES = 20_000_000
+_FEATURE_COPIES = 5
+_NEWCOMER_BYTES = 1000  # for each id: its traits, its tastes and the row from its features
 
 
 @built_in("auto")
@@ -63,3 +67,8 @@ class Auto(Model):
         row_bytes = 4 * (6 * plan.components + 16 * RowLayout(plan.rank).width)
         rows = ratings.n_users + ratings.n_items
         return row_bytes * rows + 80 * len(ratings) + _CALIBRATION_BYTES
+
+    def feature_memory(self, features: FeatureTable) -> int:
+        rows = len(features.values)
+        copies = _FEATURE_COPIES * features.values.nbytes + _NEWCOMER_BYTES * rows
+        return copies + regression_memory(features)

@@ -14,6 +14,8 @@ from hdi_bench.models.auto.posterior import Posterior
 from hdi_bench.models.solver_input import RowRatings, standardise
 from hdi_bench.models.task import Task
 
+_COMMON_RATINGS = 200_000
+
 
 def of_rated(features: FeatureTable | None, counts: Offsets) -> FeatureTable | None:
     """Return the features of the ids that have ratings, which are the sampler's rows."""
@@ -91,6 +93,7 @@ class _SideFromFeatures:
         self, side: Side, features: FeatureTable, posterior: Posterior, task: Task
     ) -> None:
         self.side, self.features, self.posterior, self.train = side, features, posterior, task.train
+        self._random_split = task.random_split
         counts = task.train.user_counts, task.train.item_counts
         tables = posterior.user_rows[1:], posterior.item_rows[1:]
         own, other, self._rated = tables[side], tables[side.other], counts[side] > 0
@@ -145,7 +148,27 @@ class _SideFromFeatures:
         starts, items = np.append(0, train.user_starts), train.items + np.int32(1)
         if self.side == Side.ITEM:
             errors = targets - products(posterior.user_rows, self.rows, train)
-            return fit_tastes(Side.USER, RowRatings(starts, items, errors), self.traits)
-        errors = targets - products(self.rows, posterior.item_rows, train)
-        by_item = RowRatings(starts, items, errors).transposed(len(posterior.item_rows))
-        return fit_tastes(Side.ITEM, by_item, self.traits)
+            by_other = RowRatings(starts, items, errors)
+        else:
+            errors = targets - products(self.rows, posterior.item_rows, train)
+            by_other = RowRatings(starts, items, errors).transposed(len(posterior.item_rows))
+        tastes = fit_tastes(self.side.other, by_other, self.traits)
+        if not self._random_split:  # there an unknown id is an obscure one, as its row says
+            tastes[0] = self._common_tastes()
+        return tastes
+
+    def _common_tastes(self) -> Floats:
+        """The tastes that turn UNKNOWN's row into that of the id of any rating.
+
+        Fitted to the ratings themselves, they would learn the noise of the most rated ids.
+        """
+        train, other = self.train, self.side.other
+        rows = (self.posterior.user_rows, self.posterior.item_rows)[other]
+        counts = (train.user_counts, train.item_counts)[other]
+        typical = (counts / len(train)).astype(np.float32) @ rows[1:]
+        ids = (train.users, train.items)[self.side][:: len(train) // _COMMON_RATINGS + 1]
+        ids = ids + np.int32(1)
+        wanted = (self.rows @ typical)[ids]  # in standard units, the mean rating is 0
+        errors = wanted - wanted.mean() - (self.rows @ rows[0])[ids]
+        as_one = RowRatings(np.array([0, len(ids)]), ids, errors)
+        return np.asarray(fit_tastes(other, as_one, self.traits)[0])

@@ -84,6 +84,11 @@ def test_columns_that_say_nothing_change_nothing_and_are_named(caplog):
         loaded(**useless)
 
 
+def test_the_digest_follows_the_names_that_a_plugin_may_choose_by():
+    first, second = np.arange(COUNT) % 2, np.arange(COUNT) // 30
+    assert loaded(a=first, b=second)[1].digest != loaded(b=first, a=second)[1].digest
+
+
 def test_extra_ids_follow_the_rated_ones_and_do_not_change_their_features():
     sizes = np.arange(70.0) ** 2
     ratings, extended = loaded(ids=range(5, 75), add_ids=True, size=sizes)
