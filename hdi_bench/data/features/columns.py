@@ -19,6 +19,11 @@ _YEAR_PATTERNS = (
     rf"^(?P<year>{_YEAR})[-/.]\d\d?[-/.]\d",
     rf"^(?:\d\d?[-/. ]+[\pL\d]+|\pL+\.? \d\d?)[-/., ]+(?P<year>{_YEAR})(?:$|[ T,])",
 )
+_NUMBER = r"(?P<number>[-+]?\d[\d.,' ]*?)"
+_UNIT_PATTERNS = (
+    rf"^(?P<unit>[A-Z]{{1,3}}\p{{Sc}}|[A-Z]{{3}} ) ?{_NUMBER}$",  # R$ 12 and EUR 12
+    rf"^{_NUMBER} ?(?P<unit>\pL+\.?)$",
+)
 _MOSTLY = 0.8
 _FEWEST_IDS = 3  # a value that fewer ids share teaches nothing about other ids
 _LEAST_SHARED = 0.25  # of a column's values. With fewer, it holds names or free text
@@ -56,19 +61,41 @@ def encode_column(text: pa.Array, rated: Flags, most: int) -> Encoding:
     for kind, read in (("number", _numbers), ("year", _years)):
         numbers = read(text)
         is_read = present & np.isfinite(numbers)
-        if np.count_nonzero(is_read & rated) > _MOSTLY * count:
+        are_many = len(np.unique(numbers[is_read & rated])) > _MOST_CODES  # too many for categories
+        if np.count_nonzero(is_read & rated) > (0.5 if are_many else _MOSTLY) * count:
             features = _number_features(np.where(is_read, numbers, np.nan), rated, kind)
             return Encoding(kind, features[:most], int(np.count_nonzero(present & ~is_read)))
     return _categories(text, present, rated, most)
 
 
 def _numbers(text: pa.Array) -> Array:
-    bare = pc.replace_substring_regex(text, r"^\p{Sc}\s*|\s*[\p{Sc}%]$", "")
+    bare = pc.replace_substring_regex(_without_unit(text), r"^\p{Sc}\s*|\s*[\p{Sc}%]$", "")
     bare = pc.replace_substring_regex(bare, r"[ '\x{2019}](\d{3})\b", r"\1")  # as in 1 250
-    spelt = cells.spellings(bare)
-    decimal = "," if cells.DECIMAL_COMMA in spelt else "."
-    numbers = cells.to_numbers(bare, decimal)
+    numbers = cells.to_numbers(bare, _decimal_mark(bare))
     return np.where(np.abs(numbers) < 1e100, numbers, np.nan)  # their squares must be finite
+
+
+def _without_unit(text: pa.Array) -> pa.Array:
+    """Only the commonest unit is removed: 500 g would not compare with 2 kg."""
+    for pattern in _UNIT_PATTERNS:
+        parts = pc.extract_regex(text, pattern)
+        units = pc.struct_field(parts, "unit")
+        if 2 * (len(units) - units.null_count) > np.count_nonzero(arrow.matches(text, r"\d")):
+            tally = pc.value_counts(units.drop_null())
+            commonest = tally.field("values")[int(arrow.to_numpy(tally.field("counts")).argmax())]
+            has_it = pc.equal(units, commonest).fill_null(False)
+            return pc.if_else(has_it, pc.struct_field(parts, "number"), text)
+    return text
+
+
+def _decimal_mark(text: pa.Array) -> str:
+    """The point in 1.250 groups thousands if other cells are like 980, and none is like 2.5."""
+    if cells.DECIMAL_COMMA in cells.spellings(text):
+        return ","
+    numeric = text.filter(arrow.to_arrow(arrow.matches(text, r"^[-+]?[\d.,]+$")))
+    has_hundreds = arrow.matches(numeric, r"^[-+]?\d{3}$").any()
+    has_commas = arrow.matches(numeric, ",").any()
+    return "," if has_hundreds and not (has_commas or cells.has_decimal_point(numeric)) else "."
 
 
 def _years(text: pa.Array) -> Array:

@@ -29,7 +29,7 @@ def encode(table: KeyedTable, ids: Ids, rated: Flags) -> tuple[FeatureTable, str
         raise InputError(
             f"{table.source} has no column that can serve as a feature, among "
             f"{listed(table.names)}. A feature is a number, a year, or a category that several "
-            "ids share."
+            "ids share. It must differ between ids, and of a date only a four-digit year counts."
         )
     require_memory(4 * len(ids) * sum(counts), f"The features of {table.source}")
     rows = table.ids.find(ids.text)
@@ -59,8 +59,9 @@ def _account(names: list[str], encodings: list[Encoding], counts: list[int], mos
         reason = "Left out for lack of room" if encoding.features else "Not used"
         used.setdefault(_PLURALS[encoding.kind] if count else reason, []).append(name)
     kinds = [f"{kind} from {listed(used[kind], 6)}" for kind in used if kind in _PLURALS.values()]
+    noun = "feature" if sum(counts) == 1 else "features"
     limit = ", which is the limit" if sum(counts) == most else ""
-    sentences = [f"{sum(counts)} features{limit}: {'; '.join(kinds)}."]
+    sentences = [f"{sum(counts)} {noun}{limit}: {'; '.join(kinds)}."]
     sentences += [f"{why}: {listed(used[why], 6)}." for why in used if why not in _PLURALS.values()]
     if unreadable := sum(e.unreadable for e, count in zip(encodings, counts, strict=True) if count):
         sentences.append(f"Cells without their number or year count as gaps: {unreadable:,}.")

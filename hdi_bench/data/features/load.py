@@ -63,6 +63,7 @@ def _load(
         return known, None
     from hdi_bench.data.features.encode import encode
     from hdi_bench.data.reader.keyed import read_keyed
+    from hdi_bench.data.reader.table import shown
 
     if isinstance(source, str | os.PathLike):
         source = existing_path(source)
@@ -78,5 +79,9 @@ def _load(
     coverage = f"{matched:,} of the {len(known):,} {role}s"
     if extra := len(rated) - matched:
         coverage += f", and {extra:,} more that {'have no rating' if add_ids else 'are ignored'}"
-    logger.info("Features from %s for %s. %s", table.source, coverage, account)
+    found = f"Features from {table.source} for {coverage}. The ids are in {shown(table.id_name)}."
+    if 2 * matched < min(len(known), len(rated)):
+        logger.warning("%s Few ids match: check that this is the right table. %s", found, account)
+    else:
+        logger.info("%s %s", found, account)
     return ids, features

@@ -18,14 +18,16 @@ from hdi_bench.data.formulas import unguard
 from hdi_bench.data.ids import Ids, are_integers, id_text, require_exact
 from hdi_bench.data.read_options import ReadOptions, option
 from hdi_bench.data.reader.cells import read_ids, to_numbers
-from hdi_bench.data.reader.column_names import named_columns
+from hdi_bench.data.reader.column_names import ROW_NUMBERS
 from hdi_bench.data.reader.csv_blocks import filled
 from hdi_bench.data.reader.dialect import SEPARATORS
 from hdi_bench.data.reader.formats import open_table
+from hdi_bench.data.reader.id_column_choice import id_names, id_position
 from hdi_bench.data.reader.table import Block, EmptyError, Row, Table, header_of, listed, shown
 from hdi_bench.errors import InputError
 
 _UNDECODED = r"\\x[89a-f][0-9a-f]"
+_CHANCE_TWINS = 0.1  # of the rated ids without a row: short codes may differ only in letter case
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class KeyedTable:
     """Columns of text with a cell for each of `ids`. An empty cell is a gap."""
 
     source: str
+    id_name: str
     ids: Ids
     """Distinct and in canonical order, so the order of the source's rows does not matter."""
     names: list[str]
@@ -79,12 +82,15 @@ def _read(
     if table.is_text and not names:
         names, above = _header(table, role, known, options)
     rows = _Rows(table, blocks, above)
-    position = _id_position(rows, names, role, known, options)
+    position = id_position(table.source, names or [], rows.text, role, known, options)
     ids, first_rows, owners = _distinct_ids(rows, position, role, known)
+    every_label = [
+        names[n] if names and names[n] else f"column {n + 1}" for n in range(table.width)
+    ]
     labels, columns = [], []
     for n in range(table.width):
-        if n != position:
-            labels.append(names[n] if names and names[n] else f"column {n + 1}")
+        if n != position and not (n == 0 and names and names[0] in ROW_NUMBERS):
+            labels.append(every_label[n])
             cells = rows.text(n)
             columns.append(cells.take(arrow.to_arrow(first_rows)))
             differs = pc.not_equal(cells, columns[-1].take(arrow.to_arrow(owners)))
@@ -96,17 +102,20 @@ def _read(
                     f"{shown(columns[-1][owners[row]])} before. Give each {role} one row, and "
                     "write several values as a list, such as Action|Comedy."
                 )
-    return KeyedTable(table.source, ids, labels, columns)
+    return KeyedTable(table.source, every_label[position], ids, labels, columns)
 
 
 def _with_index(source: Any) -> Any:
-    """A DataFrame's index is its first column, unless it only numbers the rows."""
+    """A DataFrame's index is its first column, unless it numbers the rows from 0."""
     pandas = sys.modules.get("pandas")
     if not (pandas and isinstance(source, pandas.DataFrame)):
         return source
     index = source.index
-    holds_ids = index.name not in source.columns if index.name else index.dtype.kind not in "iu"
-    return source.reset_index(allow_duplicates=True) if holds_ids else source
+    if index.name or index.nlevels > 1:
+        return source if index.name in source.columns else source.reset_index(allow_duplicates=True)
+    if index.equals(pandas.RangeIndex(len(index))):
+        return source
+    return source.rename_axis("").reset_index(allow_duplicates=True)
 
 
 class _Rows:
@@ -153,15 +162,6 @@ def _as_text(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(text.fill_null("") if text.null_count else text)
 
 
-def _id_names(names: Row, role: str, options: ReadOptions) -> list[int]:
-    """The positions of the names that suit a column of ids. The ratings' own name has no rival."""
-    named = named_columns(names, options).get(role, [])
-    own = {str(options.precedent.names.get(role)).casefold(), f"{role}_id"}
-    if sure := [n for n in named if names[n].casefold() in own]:
-        return sure
-    return sorted({*named, *(n for n, name in enumerate(names) if name.casefold() == "id")})
-
-
 def _has_row_names(table: Table) -> bool:
     """R writes a number before each row, and nothing above those numbers."""
     header, *rows = table.sample
@@ -171,7 +171,7 @@ def _has_row_names(table: Table) -> bool:
 
 def _header(table: Table, role: str, known: Ids, options: ReadOptions) -> tuple[Row | None, int]:
     """The columns' names, and how many rows of the table's width lie above the data."""
-    if _has_row_names(table) and _id_names(table.sample[0], role, options):
+    if _has_row_names(table) and id_names(table.sample[0], role, options):
         return ["", *table.sample[0]], 0
     rows = [row[: table.width] for row in table.sample if filled(row) <= table.width <= len(row)]
     for above, row in enumerate(rows):
@@ -181,7 +181,7 @@ def _header(table: Table, role: str, known: Ids, options: ReadOptions) -> tuple[
             break
         if sum(map(bool, row)) < 2 and row[0]:  # a title
             continue
-        is_named = not row[0] or _id_names(row, role, options)
+        is_named = not row[0] or id_names(row, role, options)
         if is_named or not _resembles(row, rows[above + 1 :]):
             return header_of(row), above + 1
         break
@@ -193,21 +193,6 @@ def _resembles(row: Row, below: list[Row]) -> bool:
     has_number = np.isfinite(to_numbers(arrow.text_array(row), None)).any()
     repeats = (cell and cell == other[n] for other in below for n, cell in enumerate(row))
     return bool(has_number) or any(repeats)
-
-
-def _id_position(
-    rows: _Rows, names: Row | None, role: str, known: Ids, options: ReadOptions
-) -> int:
-    names = names or []
-    named = _id_names(names, role, options)
-    matching = [n for n in named if known.find(rows.text(n)).max() != UNKNOWN]
-    if any(not rows.text(n).equals(rows.text(matching[0])) for n in matching[1:]):
-        raise InputError(
-            f"{rows.table.source}: the {role} could be any of "
-            f"{listed([names[n] for n in matching])}. Name its column {role}_id."
-        )
-    # Next to a first column of ids, `title` or `artist` is a feature.
-    return next(iter(matching + [n for n in named if names[n].casefold().endswith("id")]), 0)
 
 
 def _distinct_ids(rows: _Rows, position: int, role: str, known: Ids) -> tuple[Ids, Array, Array]:
@@ -238,6 +223,7 @@ def _distinct_ids(rows: _Rows, position: int, role: str, known: Ids) -> tuple[Id
             f"column or in one named {role}_id."
         )
     _refuse_captions(rows, text, is_unknown, role)
+    _refuse_respellings(table.source, text, is_unknown, role, known)
     ids = Ids.of(text)
     owners = ids.find(text)
     first_rows = np.unique(owners, return_index=True)[1]
@@ -256,3 +242,22 @@ def _refuse_captions(rows: _Rows, ids: pa.Array, is_unknown: Flags, role: str) -
                 f"{rows.place(row)}: {shown(ids[row])} is not like the other {role}s, and has no "
                 "rating. Delete this row."
             )
+
+
+def _refuse_respellings(
+    source: str, ids: pa.Array, is_unknown: Flags, role: str, known: Ids
+) -> None:
+    """`007` for the `7` of the ratings would become an id of its own, and could be recommended."""
+
+    def loosely(text: pa.Array) -> pa.Array:
+        return pc.replace_substring_regex(pc.utf8_lower(text), r"^0*(\d+)(\.0*)?$", r"\1")
+
+    extra = ids.filter(arrow.to_arrow(is_unknown))
+    lacking = known.text.filter(pc.invert(pc.is_in(known.text, ids)))
+    twins = pc.index_in(loosely(lacking), loosely(extra))
+    if len(twins) - twins.null_count > _CHANCE_TWINS * len(lacking):
+        first = pc.index(twins.is_valid(), True).as_py()
+        raise InputError(
+            f"{source} has the {role} {shown(extra[twins[first].as_py()])} where the ratings have "
+            f"{shown(lacking[first])}. Ids must be spelt alike in both."
+        )

@@ -41,6 +41,9 @@ def test_a_list_gives_a_feature_for_each_value(both):
         float,
         "{:.2f}".format,
         "${:,.0f}".format,
+        *(form.format for form in ("{:.0f} min", "{:.1f}kg", "EUR {:,.2f}")),
+        lambda n: f"{n:,.0f} €".replace(",", "."),
+        lambda n: f"R$ {n / 100:.2f}".replace(".", ","),
         lambda n: f"{n:,.1f} €".replace(",", "\xa0"),
         lambda n: f"{n / 100:.2f}".replace(".", ","),
     ],
@@ -62,6 +65,23 @@ def test_a_year_is_found_in_titles_and_dates(form):
     found = by_name(when=[form.format(year) for year in years])
     np.testing.assert_allclose(found["when year"], (years - years.mean()) / years.std(), atol=1e-6)
     np.testing.assert_array_equal(found["when year > 1989"], years > 1989)
+
+
+def test_three_decimals_among_small_numbers_are_a_fraction():
+    assert by_name(kg=["1.125", "2", "3"] * 20)["kg"][:3].argsort().tolist() == [0, 1, 2]
+
+
+def test_numbers_with_another_unit_and_frequent_words_are_gaps():
+    for other in ("500 g", "on request"):
+        found = by_name(size=[f"{n} kg" for n in range(40)] + [other] * 20)
+        assert list(np.flatnonzero(found["size is missing"])) == list(range(40, 60))
+
+
+def test_few_matching_ids_get_a_warning(caplog):
+    loaded(size=range(COUNT))
+    assert not caplog.records
+    loaded(ids=range(50, 50 + COUNT), size=range(COUNT))
+    assert "10 of the 60 items" in caplog.text and "The ids are in 'item'. Few ids" in caplog.text
 
 
 def test_small_whole_numbers_may_be_codes():

@@ -48,6 +48,19 @@ def test_row_numbers_are_not_taken_for_the_ids(write):
         assert {item: row[-1] for item, row in found.items()} == {"3": "a", "1": "b", "2": "c"}
 
 
+def test_an_index_without_a_name_holds_the_ids_if_no_column_does():
+    frame = pd.DataFrame({"sold": [1, 0, 1]}, index=[3, 1, 2])
+    assert read(frame) == (["sold"], {"1": ["0"], "2": ["1"], "3": ["1"]})
+    frame = pd.DataFrame({"code": ["b", "a"], "sold": [5, 6]}, index=[7, 4])
+    assert read(frame, Ids.of(["a", "b"])) == (["sold"], {"a": ["6"], "b": ["5"]})
+    with pytest.raises(InputError, match="could be any of"):
+        read(pd.DataFrame({"sold": [2, 3, 1]}, index=[3, 1, 2]))
+
+
+def test_another_spelling_is_a_new_id_if_the_rated_one_has_its_own_row(write):
+    assert read(write("id,genre\n1,a\n01,b\n2,a\n"))[1]["01"] == ["b"]
+
+
 def test_a_list_may_use_the_mark_of_another_separator(write):
     assert read(write("1,a;b\n2,b;c\n3,a;c\n"))[1]["2"] == ["b;c"]
 
@@ -86,6 +99,15 @@ def test_dataframes_and_their_files(tmp_path):
         ("id,genre\n1,a\n2,b,c\n3,d\n", "line 3: expected 2 columns, found 3"),
         ("id,size\n1,5\n2,6\nAll,11\n", "line 4: 'All' is not like the other items"),
         ("id,size\nnumber,cm\n1,5\n2,6\n", "line 2: 'number' is not like the other items"),
+        (",code,genre\n0,3,a\n1,1,b\n2,2,c\n", "any of 'the column without a name', 'code'"),
+        (
+            "user_id,age\n1,30\n2,40\n",
+            "should describe items, but its column 'user_id' names users",
+        ),
+        *(
+            (f"id,genre\n1,a\n{two},b\n3,a\n", f"has the item '{two}' where the ratings have '2'")
+            for two in ("002", "2.0")
+        ),
         ("id,genre\n", "no rows of data"),
         ("id\n1\n2\n", "only one column"),
         ('1,"a\n2,b\n', "never closed.* only the encoding can be set"),
