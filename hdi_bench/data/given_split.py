@@ -52,6 +52,7 @@ def join_parts(parts: Mapping[int, Ratings], files: Mapping[int, object]) -> tup
         form=f"{len(pieces)} files",
         bad_rows=sum(piece.reading.bad_rows for piece in pieces),
         unrated=sum(piece.reading.unrated for piece in pieces),
+        uncounted=sum(piece.reading.uncounted for piece in pieces),
         repeated_pairs=sum(piece.reading.repeated_pairs for piece in pieces),
         time_problem=problems[0] if problems else "",
     )

@@ -22,8 +22,9 @@ from hdi_bench.data.catalogue.entries import (
 )
 from hdi_bench.data.catalogue.folders import stored_file, writable_folder
 from hdi_bench.data.catalogue.recognition import difference
+from hdi_bench.data.doubts import doubts
 from hdi_bench.data.ratings import Pairs, Ratings, Reading
-from hdi_bench.data.read_options import ReadOptions, is_none, option, pasted
+from hdi_bench.data.read_options import ReadOptions, is_none, option
 from hdi_bench.data.reader.cache import cached
 from hdi_bench.errors import InputError, warn_about_data
 from hdi_bench.files import scratch_folder
@@ -55,14 +56,8 @@ def load(source: Any, options: ReadOptions | None = None) -> Ratings:
         ratings = _with_precedent(_read, source, options)
         label = f"the {ratings.reading.form.rpartition('; ')[2]}"
     _report(ratings.reading, label)
-    values = ratings.values
-    is_new = not (options.precedent.width or ratings.interactions)
-    if is_new and len(values) > 1 and values.min() == values.max():
-        logger.warning(
-            "%s: every rating is %g, so the data says nothing about taste. If the rows are clicks, "
-            "purchases or the like, set %s.",
-            *(label, values[0], pasted(rating="none")),
-        )
+    for doubt in doubts(ratings, options):
+        logger.warning("%s: %s", label, doubt)
     return ratings
 
 

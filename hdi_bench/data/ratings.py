@@ -30,6 +30,8 @@ class Reading:
     """Why a time column could not be read."""
     unrated: int = 0
     """Rows whose rating is one of the `missing` values."""
+    uncounted: int = 0
+    """Rows of interactions whose count is 0, or one of the `missing` values."""
     added_up: int = 0
     """Rows of interactions that were added to the count of an earlier row of the same pair."""
     mirrors_added: int = 0
@@ -43,6 +45,7 @@ class Reading:
         changes = [
             (self.bad_rows, "bad row", f"left out. The first: {self.first_bad_row}"),
             (self.unrated, "value", "left out as not rated."),
+            (self.uncounted, "row", "left out for a count that is 0 or missing."),
             (
                 self.repeated_pairs,
                 "repeated pair",

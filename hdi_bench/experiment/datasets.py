@@ -2,10 +2,12 @@
 
 import hashlib
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
+
+import numpy as np
 
 from hdi_bench.arrays import TRAIN, Parts
 from hdi_bench.data.features.load import FeatureTables
@@ -38,6 +40,13 @@ class Dataset:
     def features_for(self, model: Model) -> FeatureTables:
         """Return the features that `model` gets. One that ignores them keeps its records."""
         return self.features if model.uses_features else FeatureTables()
+
+    @cached_property
+    def _to_split(self) -> Ratings:
+        """The ratings. A count would bring later events into a split by time, so there it is 1."""
+        if self.ratings.interactions and self.by_time:
+            return replace(self.ratings, values=np.ones(len(self.ratings), np.float32))
+        return self.ratings
 
     @property
     def folds(self) -> range:
@@ -86,7 +95,7 @@ class Dataset:
     def split(self, seed: int, fold: int) -> Split:
         """Return the split for this `seed` and `fold`."""
         parts = self.plan.parts(self.ratings, seed, fold) if self.given is None else self.given
-        return Split.of(self.ratings, parts)
+        return Split.of(self._to_split, parts)
 
 
 class SplitCache:

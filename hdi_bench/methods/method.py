@@ -122,7 +122,7 @@ class Method:
             if self.needs_times:
                 raise InputError(f"The model {self.name} uses times {but}. Leave out use_time.")
             if has_features and self.model.uses_features:
-                raise InputError(f"The model {self.name} uses features {but}. Leave them out.")
+                raise InputError(f"The model {self.name} uses features {but}. Give it no features.")
         if self.needs_times:
             ratings.require_times(f"The model {self.name}, as it is set,")
 

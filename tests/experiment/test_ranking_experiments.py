@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from training_helpers import clicks_of_groups, split_of
 
@@ -51,6 +52,19 @@ def test_interactions_get_ranking_metrics_tables_and_a_report(run, command):
 def test_what_needs_ratings_is_refused_before_any_run(text, cause, run):
     refused = run(text)
     assert refused.code == 2 and cause in refused.err and not Path("results/records").exists()
+
+
+def test_later_clicks_on_old_pairs_do_not_reach_a_split_by_time(run, command):
+    log = clicks_of_groups().assign(time=lambda rows: 10**9 + rows.index)
+    later = log[:500].assign(time=2 * 10**9)
+    log.to_csv("log.csv", index=False)
+    pd.concat([log, *[later] * 20]).to_csv("more.csv", index=False)
+    assert (
+        run("datasets: [log.csv, more.csv]\nmodel: ease\nsplit: {by: time, ratio: 8:2}").code == 0
+    )
+    first, second = records()
+    assert first["metrics"] == second["metrics"]
+    assert "Each pair of more.csv counts once" in command("table", "results").out
 
 
 def test_two_readings_of_a_file_share_no_record(run):

@@ -61,6 +61,17 @@ def test_counts_are_weights_and_a_later_file_has_the_same_column(name):
         assert set(model.recommend(ratings=new, top=3)["item"] % 4) == {group}
 
 
+def test_new_rows_with_counts_in_another_column_are_not_read_without_them(write):
+    model = hb.fit(CLICKS.assign(shop="a", plays=1), "ease", count="plays")
+    new = pd.DataFrame({"user": "new", "item": [0, 1], "qty": [0, 50]})
+    for source, column in ((new, "qty"), (write("new.csv", "new,0,0\nnew,1,50\n"), 3)):
+        with pytest.raises(hb.InputError, match=f"fitted with counts.*--count-column {column}"):
+            model.fold_in(source)
+    plain = new[["user", "item"]]
+    lists = model.recommend(ratings=plain.assign(event="view"))
+    assert lists.equals(model.recommend(ratings=plain.assign(plays=1)))
+
+
 def test_a_user_with_only_unknown_items_gets_popular_ones(model):
     with pytest.warns(hb.DataWarning, match="Left out 1 of 1 new interactions"):
         lists = model.recommend(ratings={"user": ["new"], "item": ["unheard of"]})

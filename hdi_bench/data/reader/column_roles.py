@@ -92,7 +92,17 @@ def _earlier_count(table: Table, options: ReadOptions, taken: set[int]) -> dict[
     else:
         is_alike = "count" in precedent.positions and precedent.width == table.width
         found = [precedent.positions["count"]] if is_alike else []
-    return {"count": found[0]} if found and found[0] not in taken else {}
+    if found and found[0] not in taken:
+        return {"count": found[0]}
+    free = [n for n in range(table.width) if n not in taken and not _counts_rows(table, n)]
+    other = _example(table, ["rating"], free)["rating"]
+    if "count" in precedent.names | precedent.positions and other != "NAME":
+        raise InputError(
+            f"{table.source}: the model was fitted with counts, but their column is not here. "
+            f"If another holds them, name it, as in {pasted(count=other)}. To count each row "
+            f"once, set {pasted(rating='none')}."
+        )
+    return {}
 
 
 def matrix_doubt(table: Table, sign: str) -> InputError:

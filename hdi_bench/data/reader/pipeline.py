@@ -130,6 +130,9 @@ class Scan:
         described = [f"{role} = {label(table, n)}" for role, n in self._roles.items()]
         for n in (0, 1):
             described[n] += f" (such as {shown(first[0][n])})"
+        unused = [name for n, name in enumerate(table.names or ()) if n not in self._roles.values()]
+        if self.interactions and any(unused):
+            described.append(f"not used: {listed([name for name in unused if name])}")
         if times is not None:
             dates = (times[: len(first)] // MICROSECONDS).astype("datetime64[s]")
             first = [[*row, str(date)] for row, date in zip(first, dates, strict=True)]
@@ -140,7 +143,8 @@ class Scan:
             bad_rows=self._bad,
             first_bad_row=self._first_bad,
             time_problem=self._times.problem or self._time_problem,
-            unrated=self._unrated,
+            unrated=0 if self.interactions else self._unrated,
+            uncounted=self._unrated if self.interactions else 0,
             first_rows=first,
             precedent=vars(_precedent(table, self._options, self._roles, self._times)),
         )
@@ -191,7 +195,8 @@ class Scan:
                 f"{table.source} announces {table.promised_rows:,} entries, but has {found:,}."
             )
         if not self._used:
-            cause = self._first_bad or "It has no ratings."
+            nothing = "It has no count above 0." if "count" in self._roles else "It has no ratings."
+            cause = self._first_bad or nothing
             raise InputError(f"No row of {table.source} can be used. {cause}")
 
 

@@ -32,6 +32,7 @@ def run_notes(experiment: Experiment, spread: Spread, measures: Sequence[str]) -
     if any(measure.startswith(("mre", "npre")) for measure in measures):
         notes += _left_out_notes(experiment)
     notes += _feature_notes(experiment)
+    notes += _unused_count_notes(experiment)
     notes += _own_settings_notes(experiment)
     notes += _weak_run_notes(experiment)
     return notes + [_tuning_note(row) for row in experiment.rows if row.values("search_trials")]
@@ -88,6 +89,17 @@ def _favourite_notes(experiment: Experiment) -> list[str]:
                 f"each run: {which}."
             )
     return notes
+
+
+def _unused_count_notes(experiment: Experiment) -> list[str]:
+    return [
+        f"Each pair of {dataset} counts once, since its count could include events after the split."
+        for dataset, facts in experiment.manifest.datasets.items()
+        if facts.interactions
+        and any(
+            "by time" in r.split.plan for row in experiment.rows_on(dataset) for r in row.records
+        )
+    ]
 
 
 def _feature_notes(experiment: Experiment) -> list[str]:

@@ -95,6 +95,38 @@ def test_ratings_of_one_stay_ratings_and_name_the_option(read, caplog):
     assert not read("a,x,1\nb,x,1\n").interactions and "--rating-column none" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("text", "sign", "settled"),
+    [
+        (
+            "user,item,value\n" + "".join(f"u{n % 9},i{n % 7},{n}\n" for n in range(200)),
+            "many rows repeat a pair.*--rating-column none.*--count-column",
+            {"rating": "value"},
+        ),
+        ("".join(f"{n},{n % 5 + 1}\n" for n in range(100, 200)), "5 items look like ratings", NONE),
+    ],
+    ids=["events as ratings", "ratings as items"],
+)
+def test_a_doubtful_meaning_gets_a_warning_until_it_is_named(text, sign, settled, read, caplog):
+    read(text, **settled)
+    assert not re.search(sign, caplog.text)
+    read(text)
+    assert re.search(sign, caplog.text)
+
+
+def test_guests_without_an_id_get_a_warning(read, caplog):
+    read("user,item\n1,x\nNULL,x\nNULL,y\n")
+    assert "'NULL' counts as one user" in caplog.text
+
+
+def test_the_account_names_unused_columns_and_rows_without_a_count(read):
+    text = "user,item,clicked\na,x,1\na,y,0\n"
+    assert read(text, **NONE).reading.columns.endswith("not used: 'clicked'")
+    assert read(text, count="clicked").reading.changes == [
+        "1 row left out for a count that is 0 or missing."
+    ]
+
+
 def test_each_reading_has_its_own_digest_and_cache_entry(write, monkeypatch):
     monkeypatch.setattr(cache, "SMALLEST_FILE", 0)
     monkeypatch.setattr(cache.time, "time_ns", lambda: 2**62)
