@@ -38,8 +38,12 @@ def write_table(tables: pa.Table | Iterable[pa.Table], destination: Path | None)
         (_write_parquet if suffix in _PARQUET else _write_csv)(pieces, stream)
 
 
-def write_ratings(ratings: Ratings, destination: Path | None) -> None:
-    """Write `ratings` with their original ids to `destination`, as `write_table` does."""
+def write_ratings(ratings: Ratings, destination: Path | None, whole: Ratings | None = None) -> None:
+    """Write `ratings` with their original ids to `destination`, as `write_table` does.
+
+    All parts of one `whole` get the same columns, so that the same options read them.
+    """
+    has_counts = ratings.interactions and (whole or ratings).scale != (1, 1)
 
     def pieces() -> Iterator[pa.Table]:
         for start in range(0, len(ratings), 16 * _BATCH_ROWS):
@@ -50,7 +54,7 @@ def write_ratings(ratings: Ratings, destination: Path | None) -> None:
             }
             if not ratings.interactions:
                 columns["rating"] = arrow.to_arrow(ratings.values[rows])
-            elif ratings.scale != (1, 1):
+            elif has_counts:
                 columns["count"] = arrow.to_arrow(ratings.values[rows])
             if ratings.times is not None:
                 columns["timestamp"] = arrow.to_arrow(ratings.times[rows])

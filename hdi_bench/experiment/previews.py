@@ -81,7 +81,7 @@ def export_splits(config: Config, folder: Path, suffix: str = "csv") -> Iterator
     for dataset, seed, fold, split_folder in splits:
         for part, ratings in vars(dataset.split(seed, fold)).items():
             if ratings is not None:
-                write_ratings(ratings, split_folder / f"{part}.{suffix}")
+                write_ratings(ratings, split_folder / f"{part}.{suffix}", dataset.ratings)
         yield split_folder
 
 
@@ -94,7 +94,7 @@ def _same_part(dataset: Dataset, seed: int, fold: int) -> FileKind:
         if ratings is None:
             return False
         with scratch_folder(path.parent) as scratch:
-            write_ratings(ratings, scratch / path.name)
+            write_ratings(ratings, scratch / path.name, dataset.ratings)
             return filecmp.cmp(path, scratch / path.name, shallow=False)
 
     return FileKind("a part of this split", is_same)

@@ -26,8 +26,7 @@ def fit_and_validate(model: Model, task: Task, goal: Goal) -> Validated:
     trial = task.with_validation()
     scorer = _fit(model, trial)
     with off_the_clock():
-        predicts = model.predicts_ratings and not task.train.interactions
-        metrics = validation_metrics(Trained.of(scorer, trial), trial, goal, predicts)
+        metrics = validation_metrics(Trained.of(scorer, trial), trial, goal, _predicts(model, task))
         return Validated(model, scorer, metrics)
 
 
@@ -49,12 +48,16 @@ def fit_model(model: Model, task: Task) -> Scorer:
     return _fit(model, task)
 
 
+def _predicts(model: Model, task: Task) -> bool:
+    return model.predicts_ratings and not task.train.interactions
+
+
 def _fit(model: Model, task: Task) -> Scorer:
     from hdi_bench.kernels.jit.clock import off_the_clock
 
     scorer = model.fit(task)
     task.trace.iterations = task.trace.iterations or len(task.trace.curve)
-    if isinstance(scorer, Ranker) and model.predicts_ratings and not task.train.interactions:
+    if isinstance(scorer, Ranker) and _predicts(model, task):
         raise TypeError("fit returned a Ranker for ratings: set predicts_ratings = False")
     if isinstance(scorer, Scorer) and not is_built_in(scorer):
         with off_the_clock():

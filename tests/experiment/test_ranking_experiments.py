@@ -67,6 +67,16 @@ def test_later_clicks_on_old_pairs_do_not_reach_a_split_by_time(run, command):
     assert "Each pair of more.csv counts once" in command("table", "results").out
 
 
+def test_all_exported_parts_have_the_count_column(run, command, write):
+    log = clicks_of_groups().drop_duplicates()
+    pd.concat([log, log[:1]]).to_csv("log.csv", index=False)
+    assert (
+        command("splits", write("c.yaml", "dataset: log.csv\nmodel: ease"), "--out", "parts").code
+        == 0
+    )
+    assert [list(pd.read_csv(path))[-1] for path in Path("parts").rglob("*.csv")] == ["count"] * 3
+
+
 def test_two_readings_of_a_file_share_no_record(run):
     for entry in ("ratings.csv", "{path: ratings.csv, rating: none}"):
         assert run(f"dataset: {entry}\nmodel: popular\nmetrics: ndcg@10").code == 0

@@ -109,7 +109,9 @@ def test_ease_on_ratings_only_ranks():
 
 
 def test_an_undirected_graph_lists_no_node_for_itself():
-    lists = hb.fit(CLICKS, undirected=True, effort=0.1).recommend(top=5)
+    model = hb.fit(CLICKS, undirected=True, effort=0.1)
+    lists = model.fold_in({"user": [9001] * 3, "item": [1, 5, 9]}).recommend(top=5)
+    assert (lists["item"][lists["user"] == 9001] % 4).tolist() == [1] * 5
     assert (lists["user"] != lists["item"]).all()
     assert (lists["user"] % 4 == lists["item"] % 4).mean() > 0.9
 
