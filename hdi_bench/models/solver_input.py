@@ -36,6 +36,17 @@ class RowRatings:
         """The number of ratings in each row."""
         return np.diff(self.starts)
 
+    @property
+    def rows(self) -> Indices:
+        """The row of each rating."""
+        return np.repeat(np.arange(len(self.counts), dtype=np.int32), self.counts)
+
+    def times(self, dense: Floats, threads: int) -> Floats:
+        """Return the sparse matrix of the targets times `dense`."""
+        from hdi_bench.kernels.sparse_product import sparse_product
+
+        return sparse_product(*self.arrays, dense, threads)
+
     def transposed(self, n_others: int) -> "RowRatings":
         """Return the same ratings, listed by the `n_others` rows of the other side."""
         from scipy.sparse import csr_array

@@ -19,6 +19,7 @@ from hdi_bench.errors import InputError
 from hdi_bench.files import atomic_write, require_format
 from hdi_bench.models.auto.feature_posterior import FeaturePosterior
 from hdi_bench.models.auto.posterior import Posterior
+from hdi_bench.models.auto.refinement import REFINED_FIELDS
 from hdi_bench.models.baselines import Biases, Constant
 from hdi_bench.models.contract import Scorer
 from hdi_bench.models.factors import Factors
@@ -57,7 +58,7 @@ _STORED_NAMES = {
 """The fields of `Posterior` that a file stores under another name."""
 _OPTIONAL_FIELDS = {
     Factors: ["user_prior"],
-    Posterior: ["variance_by_count", "baseline_mix", "least_listed"],
+    Posterior: ["variance_by_count", "baseline_mix", "least_listed", *REFINED_FIELDS],
 }
 _NONE = np.empty(0, "S1")
 

@@ -92,8 +92,9 @@ def test_the_memory_estimate_covers_the_features(items, width):
 
 def test_random_columns_do_no_harm(world, model):
     noise = pd.DataFrame(np.random.default_rng(1).random((ITEMS, 10))).add_prefix("noise")
-    other = hb.fit(world.train, item_features=world.items.join(noise), effort=0.3)
-    assert rmse(other, world.new["item"]) < 1.02 * rmse(model, world.new["item"])
+    noisy = world.items.join(noise)
+    other = hb.fit(world.train, user_features=world.users, item_features=noisy, effort=0.3)
+    assert rmse(other, world.new["item"]) < 1.01 * rmse(model, world.new["item"])
 
 
 def test_a_file_of_only_random_categories_does_no_harm(world):

@@ -19,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile on first call, release the GIL, and cache on disk where a folder is writable.
 
     The name identifies the compiled code, on disk and in the process. It carries a digest of all
@@ -28,9 +28,17 @@ def kernel(function: Function) -> Function:
     closure = [cell.cell_contents for cell in function.__closure__ or ()]
     identity = repr((package_digest("kernels", "arrays.py"), closure, numba.config.BOUNDSCHECK))
     function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
-    compiled = numba.njit(nogil=True, fastmath=FAST_MATH, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, fastmath=FAST_MATH, error_model="numpy", **options)(function)
     compiled._cache = DiskCache(f"{function.__module__}.{function.__qualname__}")
     return cast(Function, compiled)
+
+
+def borrowing_kernel(function: Function) -> Function:
+    """A `kernel` that allocates nothing, and so need not count the references to its arrays.
+
+    Counting takes an atomic operation for each array that is passed to an inlined function.
+    """
+    return kernel(function, _nrt=False)
 
 
 def inline(function: Function) -> Function:

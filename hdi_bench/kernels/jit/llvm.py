@@ -58,6 +58,25 @@ def add_lanes_of_four(builder: Any, vectors: list[Any]) -> Any:
     return fold(builder, vectors[0], 4)
 
 
+def transpose(builder: Any, rows: list[Any]) -> list[Any]:
+    """Turn sixteen vectors of eight lanes into eight of sixteen. No shuffle crosses the middle."""
+
+    def shuffle(left: Any, right: Any, lanes: list[int]) -> Any:
+        return builder.shuffle_vector(left, right, ir.VectorType(I32, len(lanes))(lanes))
+
+    vectors = [shuffle(rows[n], rows[n + LANES], list(range(16))) for n in range(LANES)]
+    pairs = [(0, 16, 1, 17, 4, 20, 5, 21), (2, 18, 3, 19, 6, 22, 7, 23)]
+    fours = [(0, 1, 16, 17, 4, 5, 20, 21), (2, 3, 18, 19, 6, 7, 22, 23)]
+    eights = [(0, 1, 2, 3, 16, 17, 18, 19), (4, 5, 6, 7, 20, 21, 22, 23)]
+    for masks in (pairs, fours, eights):
+        vectors = [
+            shuffle(left, right, [*mask, *(lane + LANES for lane in mask)])
+            for mask in masks
+            for left, right in zip(vectors[::2], vectors[1::2], strict=True)
+        ]
+    return [vectors[n] for n in (0, 2, 1, 3, 4, 6, 5, 7)]
+
+
 def maths(builder: Any, name: str, *operands: Any) -> Any:
     """Call one of LLVM's maths intrinsics on scalars or vectors."""
     kind = operands[0].type
@@ -68,9 +87,12 @@ def maths(builder: Any, name: str, *operands: Any) -> Any:
 
 
 class Row:
-    """A row of a contiguous float32 matrix, or all that follows an offset in a flat array."""
+    """A row of a contiguous float32 matrix, or all that follows an offset in a flat array.
 
-    def __init__(self, call: Call, kind: Any, table: Any, index: Any) -> None:
+    A matrix's `width`, if it is known when compiling, saves a multiplication.
+    """
+
+    def __init__(self, call: Call, kind: Any, table: Any, index: Any, width: int = 0) -> None:
         if (kind.dtype, kind.layout) != (types.float32, "C"):
             raise TypeError(f"rows need a contiguous float32 array, not {kind}")
         self.context, self.builder = call.context, call.builder
@@ -80,7 +102,8 @@ class Row:
         if kind.ndim == 1:
             offset, self.width = index, self.builder.sub(shape[0], index)
         else:
-            offset, self.width = self.builder.mul(index, shape[1]), shape[1]
+            self.width = I64(width) if width else shape[1]
+            offset = self.builder.mul(index, self.width)
         self.start = self.builder.gep(array.data, [offset], inbounds=True)
 
     def _check(self, index: Any, size: Any) -> None:

@@ -19,14 +19,17 @@ from hdi_bench.kernels.jit.decorators import Call, instruction
 from hdi_bench.kernels.jit.llvm import F32, FUSE, I32, I64, Row
 from hdi_bench.kernels.row_layout import LANES
 
+WIDE = 2 * LANES
+"""The widest registers that CPUs have. On the others, LLVM splits such a piece in two."""
+
 
 class Vector(types.Type):
-    """Held as pieces of `LANES` lanes, since LLVM splits a vector of 24 into single floats."""
+    """Held as pieces of `piece` lanes, since LLVM splits a vector of 24 into single floats."""
 
-    def __init__(self, lanes: int) -> None:
-        self.lanes, self.piece = lanes, min(lanes, LANES)
+    def __init__(self, lanes: int, piece: int = LANES) -> None:
+        self.lanes, self.piece = lanes, min(lanes, piece)
         self.starts = range(0, lanes, self.piece)
-        super().__init__(f"Vector({lanes})")
+        super().__init__(f"Vector({lanes}, {self.piece})")
 
 
 @register_model(Vector)
@@ -57,11 +60,21 @@ def _columns(call: Call, vector: Vector) -> list[Any]:
     return [call.builder.add(call.cast(2, types.int64), I64(start)) for start in vector.starts]
 
 
+def _load(call: Call, vector: Vector) -> Any:
+    row = _row(call, 0)
+    return _join(call, (row.load(column, vector.piece) for column in _columns(call, vector)))
+
+
 @instruction(lambda table, row, column, lanes: Vector(lanes.literal_value))
 def load(call: Call) -> Any:
     """Return `lanes` values of a row, from `column` on, as a vector."""
-    row, vector = _row(call, 0), Vector(call.literal(3))
-    return _join(call, (row.load(column, vector.piece) for column in _columns(call, vector)))
+    return _load(call, Vector(call.literal(3)))
+
+
+@instruction(lambda table, row, column, lanes: Vector(lanes.literal_value, WIDE))
+def load_wide(call: Call) -> Any:
+    """Like `load`, for a multiple of `WIDE` lanes. The result mixes only with wide vectors."""
+    return _load(call, Vector(call.literal(3), WIDE))
 
 
 @instruction(lambda table, row, column, vector: types.void)
@@ -84,6 +97,32 @@ def broadcast(call: Call) -> Any:
     return _join(call, _pieces(call, 0, Vector(call.literal(1))))
 
 
+@instruction(lambda scalar, lanes: Vector(lanes.literal_value, WIDE))
+def broadcast_wide(call: Call) -> Any:
+    """Like `broadcast`, for a multiple of `WIDE` lanes."""
+    return _join(call, _pieces(call, 0, Vector(call.literal(1), WIDE)))
+
+
+@instruction(lambda table, indices, first, columns, at: types.void)
+def gather_columns(call: Call) -> None:
+    """Transpose `WIDE` rows of `LANES` values into `columns[:LANES, at : at + WIDE]`.
+
+    The rows are `table[indices[first : first + WIDE]]`.
+    """
+    context, builder, rows = call.context, call.builder, []
+    indices = context.make_array(call.types[1])(context, builder, call.values[1])
+    for offset in range(WIDE):
+        position = builder.add(call.cast(2, types.int64), I64(offset))
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, position, indices.nitems)
+        index = builder.load(builder.gep(indices.data, [position], inbounds=True))
+        table_row = Row(call, call.types[0], call.values[0], builder.zext(index, I64), LANES)
+        rows.append(table_row.load(I64(0)))
+    for number, column in enumerate(llvm.transpose(builder, rows)):
+        target = Row(call, call.types[3], call.values[3], I64(number))
+        target.store(call.cast(4, types.int64), column)
+
+
 @instruction(lambda vector, index: types.float32)
 def lane(call: Call) -> Any:
     """Return one lane of a vector."""
@@ -98,6 +137,30 @@ def with_lane(call: Call) -> Any:
     scalar = call.cast(2, types.float32)
     pieces[piece] = call.builder.insert_element(pieces[piece], scalar, I32(index))
     return _join(call, pieces)
+
+
+@instruction(lambda first, second: types.float32)
+def packed(call: Call) -> Any:
+    """Return one float that holds two, each to about three digits (bfloat16).
+
+    It can be used as the first as it is. `second_halves` gives the second.
+    """
+    builder, half = call.builder, I32(0x8000)
+    first, second = (builder.bitcast(call.cast(n, types.float32), I32) for n in (0, 1))
+    low = builder.lshr(builder.add(second, half), I32(16))
+    # The nearest float that ends in those bits. Near zero, rounding must not cross the sign.
+    size = builder.add(builder.sub(builder.and_(first, I32(0x7FFFFFFF)), low), half)
+    size = builder.select(builder.icmp_signed("<", size, I32(0)), I32(0), size)
+    high = builder.or_(builder.and_(size, I32(0x7FFF0000)), builder.and_(first, I32(-(2**31))))
+    return builder.bitcast(builder.or_(high, low), F32)
+
+
+@instruction(lambda vector: vector)
+def second_halves(call: Call) -> Any:
+    """Return the second number of each lane, which `packed` has made."""
+    builder, bits = call.builder, ir.VectorType(I32, call.types[0].piece)
+    shifted = (builder.shl(builder.bitcast(piece, bits), bits(16)) for piece in _pieces(call, 0))
+    return _join(call, (builder.bitcast(each, ir.VectorType(F32, bits.count)) for each in shifted))
 
 
 @instruction(lambda vector: vector)

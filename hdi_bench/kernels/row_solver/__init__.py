@@ -1,1 +1,1 @@
-"""Solves or samples every row of one factor table, given the other. For `als` and `auto`."""
+"""Solves every row of one factor table, given the other. For `als`, and for fold-in."""

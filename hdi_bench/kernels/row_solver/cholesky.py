@@ -45,18 +45,15 @@ def factorise(A: Floats, size: int, stride: int) -> None:
 
 
 @inline
-def back_substitute(L: Floats, size: int, stride: int, noise: Floats) -> None:
-    """Multiply the right-hand side, and `noise`, by `L^-T`."""
+def back_substitute(L: Floats, size: int, stride: int) -> None:
+    """Multiply the right-hand side by `L^-T`."""
     side = size * stride
     for j in range(size - 1, -1, -1):
-        inverse = load(L, j * stride + j, 0, LANES)
-        x, y = load(L, side + j, 0, LANES) * inverse, load(noise, j, 0, LANES) * inverse
+        x = load(L, side + j, 0, LANES) * load(L, j * stride + j, 0, LANES)
         store(L, side + j, 0, x)
-        store(noise, j, 0, y)
         for k in range(j):
             entry = load(L, j * stride + k, 0, LANES)
             store(L, side + k, 0, load(L, side + k, 0, LANES) - entry * x)
-            store(noise, k, 0, load(noise, k, 0, LANES) - entry * y)
 
 
 @inline

@@ -46,20 +46,6 @@ class Prior(NamedTuple):
     strengths: Floats
 
 
-class Draw(NamedTuple):
-    """Turns solving into sampling from each row's conditional distribution."""
-
-    normals: Floats
-    """Standard normal numbers, one for each row and parameter."""
-    means: Floats
-    """Receives the conditional means, laid out like the rows."""
-    overrelaxation: float = 0.0
-    """How far a draw is moved to the opposite side of the mean (Adler 1981), from 0 to below 1."""
-
-
-_NO_DRAW = Draw(zero_rows(0, LANES), zero_rows(0, LANES))
-
-
 @inline
 def _into_lane(gram: Floats, bias: int, size: int, stride: int, G: Floats, n: Any) -> None:
     """Copy a Gram matrix to one lane of a batch, with the residual's entries last."""
@@ -93,19 +79,14 @@ def _solve_batches(
     bias: int,
     evidence: Evidence,
     prior: Prior,
-    draw: Draw,
     errors: Floats,
     work: Any,
     queue: Offsets,
     claimed: int,
 ) -> None:
-    chunk, gram, G, A, gaps, noise, steps, scales = work
-    size, sampling = len(prior.precision), len(draw.normals) > 0
-    stride, relaxation = len(G) // (size + 1), np.float32(draw.overrelaxation)
-    overshoot, noise_scale = (
-        np.float32(1) + relaxation,
-        np.sqrt(np.float32(1) - relaxation * relaxation),
-    )
+    chunk, gram, G, A, gaps, steps, scales = work
+    size = len(prior.precision)
+    stride = len(G) // (size + 1)
     first = end = 0
     while True:
         first += LANES
@@ -122,21 +103,17 @@ def _solve_batches(
             for i in range(size):
                 own = entry(rows, row, i + 1 if i else bias)
                 gaps[np.uint64(i), n] = entry(prior.centres, row, i) - own
-                noise[np.uint64(i), n] = entry(draw.normals, row, i) if sampling else np.float32(0)
         _add_prior(G, stride, scales, prior.precision, gaps, A)
         factorise(A, size, stride)
-        back_substitute(A, size, stride, noise)
+        back_substitute(A, size, stride)
         for i in range(size):
-            to_mean = load(A, size * stride + i, 0, LANES)
-            store(steps, i, 0, to_mean * overshoot + load(noise, i, 0, LANES) * noise_scale)
+            store(steps, i, 0, load(A, size * stride + i, 0, LANES))
         store(steps, size, 0, broadcast(-1, LANES))
         store(scales, 2, 0, quadratic_form(G, size + 1, stride, steps))
         for row in range(first, min(first + LANES, len(rows))):
             errors[row] = abs(entry(scales, 2, row - first))
             for i in range(size):
                 at = np.uint64(row), np.uint64(i + 1 if i else bias)
-                if sampling:
-                    draw.means[at] = rows[at] + entry(A, size * stride + i, row - first)
                 rows[at] += entry(steps, i, row - first)
 
 
@@ -145,10 +122,9 @@ def solve_rows(
     side: Side,
     evidence: Evidence,
     prior: Prior,
-    draw: Draw = _NO_DRAW,
     threads: int = 1,
 ) -> Floats:
-    """Move each row to its conditional mean, or to a draw around it.
+    """Move each row to its conditional mean.
 
     Returns each row's sum of squared errors there, weighted by `other_roots ** 2`.
     """
@@ -158,10 +134,10 @@ def solve_rows(
     claimed = LANES * max(1, _RATINGS_PER_CLAIM * len(rows) // (LANES * max(n_ratings, 1)))
 
     def solve() -> None:
-        batches = (size + 1) * stride, (size + SPARE_ROWS) * stride, size, size, size + 1, 3
+        batches = (size + 1) * stride, (size + SPARE_ROWS) * stride, size, size + 1, 3
         work = zero_rows(CHUNK, width), zero_rows(width, width)
         work_rows = (*work, *(zero_rows(entries, LANES) for entries in batches))
-        _solve_batches(rows, int(side), evidence, prior, draw, errors, work_rows, queue, claimed)
+        _solve_batches(rows, int(side), evidence, prior, errors, work_rows, queue, claimed)
 
     on_threads(min(threads, 1 + n_ratings // _RATINGS_PER_THREAD), solve)
     return errors

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hdi_bench.arrays import Array, Floats
-from hdi_bench.kernels.row_layout import BIAS_LANES, as_rows
+from hdi_bench.kernels.row_layout import BIAS_LANES, Side, as_rows
 from hdi_bench.models.auto.chain import Chain, Rows
 from hdi_bench.models.auto.mixing import newcomer_chance
 from hdi_bench.models.auto.plan import ROUND
-from hdi_bench.models.solver_input import RowRatings
+from hdi_bench.models.auto.tall_products import product
 
 _RAREST = 50  # at least this many rows stand for an unknown one, so that their spread shows
 
@@ -32,48 +32,54 @@ class Estimate(NamedTuple):
 class _Sums:
     """Running sums of one side's samples and of their priors."""
 
-    def __init__(self, own: Rows, ratings: RowRatings) -> None:
-        self.own, self.counts = own, ratings.counts.astype(np.float32)
-        self.rows = np.zeros_like(own.sample)
-        self.noise, self.variance = np.zeros_like(own.weights), np.zeros_like(own.weights)
+    def __init__(self, own: Rows) -> None:
+        own.sums[:] = 0
+        self.own, self.noise, self.variance = (
+            own,
+            np.zeros_like(own.roots),
+            np.zeros_like(own.roots),
+        )
         self.coefficients = np.zeros(own.prior.coefficients.shape)
-        self.covariance = np.zeros(own.prior.precision.shape)
+        self.prior_variances = np.zeros(len(own.prior.precisions))
 
-    def overlap(self) -> Floats:
-        """Return the sample's factors times the summed ones, with rows weighted by count."""
-        weighted = self.own.sample * self.counts[:, None]
-        return (weighted.T @ self.rows)[BIAS_LANES:, BIAS_LANES:]
+    def mean(self, rounds: int) -> Floats:
+        """Return the mean of the rows after `rounds`."""
+        rows = self.own.sums / np.float32(rounds * ROUND)
+        rows[:, self.own.side.other] = 1
+        return rows
 
-    def moments(self) -> Floats:
-        """The second moments of this side's row in a random rating."""
-        sample = self.own.sample
-        return np.asarray((sample * (self.counts / self.counts.sum())[:, None]).T @ sample)
-
-    def end_round(self, other: "_Sums") -> None:
-        """Add the round's posterior variances, given the `other` side, and its prior."""
+    def end_round(self, rounds: int, other: "_Sums") -> None:
+        """Add the last round's posterior variances, given the `other` side, and its prior."""
         own = self.own
-        self.variance += _variances(own.sample - own.means, other.moments())
+        self.variance += other.variances(own.sample - self.mean(rounds))
         self.coefficients += own.prior.coefficients
-        self.covariance += np.linalg.inv(own.prior.precision)
+        self.prior_variances += 1 / own.prior.precisions
+
+    def variances(self, gaps: Floats) -> Floats:
+        """Return what each of the other side's `gaps` adds to the square of a typical error."""
+        weighted = product(gaps, self.own.moments(), self.own.threads, np.empty_like(gaps))
+        return np.asarray(np.einsum("ij,ij->i", weighted, gaps))
 
     def prior(self, rounds: int) -> tuple[Floats, Floats]:
         """The coefficients of a row's raw features, and the precision around what they give."""
-        precision = np.linalg.inv(self.covariance / rounds).astype(np.float32)
-        return self.own.prior.features.for_raw_features(self.coefficients / rounds), precision
+        lanes = np.delete(np.arange(len(self.prior_variances)), self.own.side.other)
+        precision = np.diag(rounds / self.prior_variances[lanes]).astype(np.float32)
+        coefficients = self.coefficients[:, lanes] / rounds
+        return self.own.prior.features.for_raw_features(coefficients), precision
 
     def estimate(self, rounds: int, other: "_Sums", newcomers: float) -> Estimate:
         """Return the posterior after `rounds`, given the `other` side and a newcomer's chance."""
-        rows, noise = self.rows / (rounds * ROUND), self.noise / (rounds * ROUND)
-        variance = self.variance / rounds
+        rows, noise = self.mean(rounds), self.noise / (rounds * ROUND)
+        variance, counts = self.variance / rounds, self.own.counts
         # An obscure id resembles those that were seen least.
-        few = np.sort(self.counts)[:_RAREST][-1]
-        rarity = np.maximum(self.counts, max(few, 1)) ** -3
+        few = np.sort(counts)[:_RAREST][-1]
+        rarity = np.maximum(counts, max(few, 1)) ** -3
         rarity /= rarity.sum()
         unseen = rarity @ rows
         unseen[self.own.side.other] = 1
         # A newcomer resembles the id of any rating. `baseline_mix` moves its predictions there.
-        likeness = rarity + newcomers * (self.counts / self.counts.sum() - rarity)
-        spreads = variance + _variances(rows - likeness @ rows, other.moments())
+        likeness = rarity + newcomers * (counts / counts.sum() - rarity)
+        spreads = variance + other.variances(rows - likeness @ rows)
         return Estimate(
             as_rows(np.vstack([unseen, rows])),
             np.append(likeness @ noise, noise),
@@ -81,36 +87,35 @@ class _Sums:
         )
 
 
-def _variances(gaps: Floats, moments: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", gaps @ moments, gaps))
-
-
 class Average:
-    """Runs `chain` on the ratings, listed by user and by item, and sums its samples."""
+    """Runs `chain`, and sums its samples from now on."""
 
-    def __init__(self, chain: Chain, by_user: RowRatings, by_item: RowRatings) -> None:
-        self.chain, self.ratings, self.rounds = chain, (by_user, by_item), 0
-        self.users, self.items = _Sums(chain.users, by_user), _Sums(chain.items, by_item)
+    def __init__(self, chain: Chain) -> None:
+        self.chain, self.rounds = chain, 0
+        self.users, self.items = _Sums(chain.users), _Sums(chain.items)
 
     def add_round(self) -> None:
         """Rotate the chain onto the mean so far, and add `ROUND` more sweeps."""
+        sides = self.chain.users, self.chain.items
         if self.rounds:  # the orthogonal Procrustes problem
-            left, _, right = np.linalg.svd(self.users.overlap() + self.items.overlap())
-            self.chain.users.rotate(left @ right)
-            self.chain.items.rotate(left @ right)
+            overlap = sides[0].moments(sides[0].sums) + sides[1].moments(sides[1].sums)
+            left, _, right = np.linalg.svd(overlap[BIAS_LANES:, BIAS_LANES:])
+            for rows in sides:
+                rows.transform(left @ right)
         for _ in range(ROUND):
-            self.chain.sweep(*self.ratings)
+            self.chain.sweep()
             for sums in (self.users, self.items):
-                sums.rows += sums.own.means
-                sums.noise += np.float32(self.chain.precision**-0.5) / sums.own.weights
-        self.users.end_round(self.items)
-        self.items.end_round(self.users)
+                sums.noise += np.float32(self.chain.precision**-0.5) / np.square(sums.own.roots)
         self.rounds += 1
+        self.users.end_round(self.rounds, self.items)
+        self.items.end_round(self.rounds, self.users)
 
     def predict(self, users: Array, items: Array) -> Floats:
         """Return the mean rows' prediction for each pair, in standard units."""
-        products = np.einsum("ij,ij->i", self.users.rows[users], self.items.rows[items])
-        return np.asarray(products / (self.rounds * ROUND) ** 2)
+        sweeps = self.rounds * ROUND
+        of_users, of_items = self.chain.users.sums[users], self.chain.items.sums[items]
+        biases = of_users[:, Side.USER] + of_items[:, Side.ITEM]
+        return np.asarray((biases + np.einsum("ij,ij->i", of_users, of_items) / sweeps) / sweeps)
 
     def estimates(self) -> tuple[Estimate, Estimate]:
         """Return the users' posterior and the items'."""

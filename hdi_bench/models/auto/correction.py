@@ -48,9 +48,9 @@ class Corrected(Scorer):
     half_widths: Floats
 
     def __post_init__(self) -> None:
-        """Kernels precisions these shapes and indices, and a saved model may be damaged."""
+        """Kernels trust these shapes and indices, and a saved model may be damaged."""
         n_users, n_items, starts = len(self.user_rows), len(self.item_rows), self.rated_starts
-        width, rated = self.user_rows.shape[-1], self.rated_items
+        width = self.user_rows.shape[-1]
         self._require(
             user_rows=(n_users, width - width % LANES),
             user_noise=(n_users,),
@@ -62,14 +62,18 @@ class Corrected(Scorer):
             rated_items=(starts[-1],),
             rated_times=(starts[-1],) if self.needs_times else (),
             residuals=(starts[-1],),
-            blend=(term_count(self.needs_times),),
+            blend=(self.n_terms,),
             half_widths=DEVIATIONS.shape,
         )
         counts = np.diff(starts)
         if starts[0] or counts.min() < 0 or counts.max() > MAX_RESIDUALS:
             raise ValueError("rated_starts does not divide the rated items among the users")
-        if rated.min(initial=0) < 0 or rated.max(initial=0) >= n_items:
-            raise ValueError("rated_items names an item that the model lacks")
+        self._require_items("rated_items")
+
+    def _require_items(self, name: str) -> None:
+        items = getattr(self, name)
+        if items.min(initial=0) < 0 or items.max(initial=0) >= len(self.item_rows):
+            raise ValueError(f"{name} names an item that the model lacks")
 
     def _require(self, **shapes: tuple[int, ...]) -> None:
         for name, shape in shapes.items():
@@ -80,6 +84,16 @@ class Corrected(Scorer):
     def needs_times(self) -> bool:
         return self.rated_times is not None
 
+    @property
+    def n_terms(self) -> int:
+        """The number of columns of `terms`."""
+        return term_count(self.needs_times)
+
+    @property
+    def standard_scale(self) -> Floats:
+        """The lowest and the highest rating, in standard units."""
+        return standardise(np.array([self.lowest, self.highest]), self.mean, self.unit)
+
     @cached_property
     def _directions(self) -> Floats:
         """Unit vectors from the middle of the rated items. An unknown item resembles none."""
@@ -88,7 +102,7 @@ class Corrected(Scorer):
         precisions = 1 / (self.item_variance + np.float32(1e-6))
         factors -= np.average(factors, axis=0, weights=precisions)
         factors[0] = 0
-        return as_rows(factors / (np.linalg.norm(factors, axis=1, keepdims=True) + 1e-12))
+        return unit_rows(factors)
 
     def terms(self, users: Indices, items: Indices, times: Times | None) -> tuple[Floats, Floats]:
         """The factors' prediction within the scale, and the columns that may correct it."""
@@ -96,7 +110,7 @@ class Corrected(Scorer):
         from hdi_bench.kernels.dot_products import dot_pairs
 
         users, items = users + np.int32(1), items + np.int32(1)
-        low, high = standardise(np.array([self.lowest, self.highest]), self.mean, self.unit)
+        low, high = self.standard_scale
         plain = dot_pairs(self.user_rows, self.item_rows, users, items).clip(low, high)
         place = (2 * plain - (low + high)) / np.float32(high - low or 1)
         square = place * place
@@ -114,6 +128,10 @@ class Corrected(Scorer):
             neighbours.nearby_times(users, np.array(times, np.int64), *dated, columns[-1])
         return plain, np.hstack(columns)
 
+    def term_weights(self, users: Indices, items: Indices, plain: Floats) -> Floats:
+        """Return each term's weight: one for all these pairs, or a row with one for each."""
+        return self.blend
+
     def predict(self, users: Indices, items: Indices, times: Times | None) -> Floats:
         from hdi_bench.kernels.neighbours import by_user
 
@@ -124,7 +142,8 @@ class Corrected(Scorer):
             part = order[start : start + _PAIRS_AT_ONCE]
             when = None if times is None else times[part]
             corrected, terms = self.terms(users[part], items[part], when)
-            for column, weight in zip(terms.T, self.blend, strict=True):
+            weights = self.term_weights(users[part], items[part], corrected)
+            for column, weight in zip(terms.T, weights, strict=True):
                 corrected += weight * column  # a matrix product would round by a pair's position
             predictions[part] = self.mean + self.unit * corrected.astype(np.float64)
         return predictions
@@ -146,6 +165,11 @@ class Corrected(Scorer):
         middle = self.predict(users, items, times)
         margin = np.float32(width) * self.deviations(users, items)
         return middle - margin, middle + margin
+
+
+def unit_rows(rows: Floats) -> Floats:
+    """Return `rows`, each divided by its length. A row of zeros stays."""
+    return as_rows(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12))
 
 
 def term_count(use_time: bool) -> int:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from hdi_bench.arrays import Array, Floats, Offsets
 from hdi_bench.data.features.table import FeatureTable
 from hdi_bench.models.auto.feature_regression import centre_of, group_scales
 from hdi_bench.models.auto.posterior import count_features
+from hdi_bench.models.auto.tall_products import cross_product, product
 from hdi_bench.models.solver_input import RowRatings
 from hdi_bench.models.task import Task
 
@@ -33,30 +33,36 @@ class ImplicitSvd:
     item_counts: Offsets
 
     @classmethod
-    def of(cls, by_user: RowRatings, item_counts: Offsets, count: int, task: Task) -> Self:
+    def of(cls, by_user: RowRatings, by_item: RowRatings, count: int, task: Task) -> Self:
         """Return up to `count` components, found by subspace iteration from a random start."""
+        item_counts, threads = by_item.counts, task.threads
         damping = (item_counts**-_ITEM_DAMPING).astype(np.float32)
-        entries = np.repeat((by_user.counts**-0.5).astype(np.float32), by_user.counts)
-        entries *= damping[by_user.others]
-        shape = len(by_user.counts), len(item_counts)
-        rated = csr_array((entries, by_user.others, by_user.starts), shape)
-        basis = task.random("patterns").standard_normal((shape[1], count), np.float32)
+        user_damping = (by_user.counts**-0.5).astype(np.float32)
+        rated = _damped(by_user, user_damping, damping)
+        transposed = _damped(by_item, damping, user_damping)
+        basis = task.random("patterns").standard_normal((len(item_counts), count), np.float32)
+        fewer_users = len(by_user.counts) < len(item_counts)
         for _ in range(_POWER_STEPS):
-            basis = rated.T @ _orthonormal(rated @ basis)
+            # One side is enough to keep the columns apart, and the smaller one is quicker.
+            users = rated.times(basis, threads)
+            users = _orthonormal(users, threads) if fewer_users else users
+            basis = transposed.times(users, threads)
+            basis = basis if fewer_users else _orthonormal(basis, threads)
             task.log_pass()
-        basis = _orthonormal(basis)
-        users = rated @ basis
-        eigenvalues, rotation = _principal_axes(users)
-        users = users @ rotation
-        items = rated.T @ (users / np.sqrt(eigenvalues))
+        basis = _orthonormal(basis, threads) if fewer_users else basis
+        users = rated.times(basis, threads)
+        eigenvalues, rotation = _principal_axes(users, threads)
+        users = product(users, rotation, threads)
+        items = np.asarray(transposed.times(users, threads) / np.sqrt(eigenvalues), np.float32)
         items *= (item_counts ** (_ITEM_DAMPING - 0.5)).astype(np.float32)[:, None]
-        return cls(users, items, basis @ rotation * damping[:, None], eigenvalues, item_counts)
+        loadings = product(basis, rotation, threads) * damping[:, None]
+        return cls(users, items, loadings, eigenvalues, item_counts)
 
     def split(self, coefficients: Floats) -> list[Floats]:
         """Return the coefficients of the counts, of the components and of the given features."""
         return np.split(coefficients, [_COUNT_FEATURES, _COUNT_FEATURES + len(self.eigenvalues)])
 
-    def new_item_centres(self, user_counts: Offsets, coefficients: Floats) -> Floats:
+    def new_item_centres(self, user_counts: Array, coefficients: Floats) -> Floats:
         """Return, for each user, the prior mean of an item that only this user has rated."""
         of_counts, of_components, _ = self.split(coefficients)
         effects = self.users @ (of_components / np.sqrt(self.eigenvalues)[:, None])
@@ -79,15 +85,20 @@ class ImplicitSvd:
         return self.users[:, :rank] * weights, self.loadings[:, :rank] * weights, popularity
 
 
-def _principal_axes(columns: Floats) -> tuple[Floats, Floats]:
-    values, axes = np.linalg.eigh((columns.T @ columns).astype(np.float64))
+def _damped(ratings: RowRatings, of_rows: Floats, of_others: Floats) -> RowRatings:
+    entries = np.repeat(of_rows, ratings.counts) * of_others[ratings.others]
+    return RowRatings(ratings.starts, ratings.others, entries)
+
+
+def _principal_axes(columns: Floats, threads: int) -> tuple[Floats, Floats]:
+    values, axes = np.linalg.eigh(cross_product(columns, columns, threads))
     kept = np.flatnonzero(values > _NEGLIGIBLE * values[-1])[::-1]
     return values[kept].astype(np.float32), axes[:, kept].astype(np.float32)
 
 
-def _orthonormal(columns: Floats) -> Floats:
-    values, axes = _principal_axes(columns)
-    return np.asarray(columns @ (axes / np.sqrt(values)))
+def _orthonormal(columns: Floats, threads: int) -> Floats:
+    values, axes = _principal_axes(columns, threads)
+    return product(columns, axes / np.sqrt(values), threads)
 
 
 class Features:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hdi_bench.arrays import Floats, Offsets
+from hdi_bench.arrays import Array, Floats, Offsets
 from hdi_bench.data.features.table import FeatureTable
 from hdi_bench.kernels.row_layout import Side, as_rows
 from hdi_bench.models.auto.feature_posterior import TRAITS, FeaturePosterior, fit_tastes, products
@@ -17,11 +17,10 @@ from hdi_bench.models.task import Task
 _COMMON_RATINGS = 200_000
 
 
-def of_rated(features: FeatureTable | None, counts: Offsets) -> FeatureTable | None:
-    """Return the features of the ids that have ratings, which are the sampler's rows."""
+def of_rated(features: FeatureTable | None, rated: Array) -> FeatureTable | None:
+    """Return the features of the indices in `rated`, which are the sampler's rows."""
     if features is None:
         return None
-    rated = counts > 0
     return FeatureTable(
         features.values[rated], features.described[rated], features.names, features.groups
     )

@@ -10,6 +10,9 @@ from hdi_bench.kernels.row_layout import BIAS_LANES, LANES
 
 ROUND = 4
 """Sweeps between updates of what changes slowly."""
+_DENSE = 40  # ratings for each user or item
+_ROW_COST = 20  # a row takes as long as so many ratings
+_COSTLY = 1e7
 
 
 @dataclass(frozen=True)
@@ -20,25 +23,37 @@ class Plan:
     components: int
     """The number of implicit-feedback SVD components."""
     burn_in: int
+    calibration_rounds: int
+    min_rounds: int
     max_rounds: int
-    """Both count rounds. Between `burn_in` and `max_rounds` of them follow the burn-in."""
+    """These count rounds: the discarded ones, and the averaged ones that follow."""
     tolerance: float
     """The sampling variance of a prediction at which to stop, as a share of the noise variance."""
+    is_dense: bool
+    """Whether a typical row has so many ratings that the details of its prior hardly matter."""
 
     @classmethod
     def of(cls, ratings: Ratings, effort: float) -> Self:
-        """Return the plan that suits the density of `ratings` at this `effort`."""
+        """Return the plan that suits the size and the density of `ratings` at this `effort`."""
         sizes = [int(np.count_nonzero(c)) for c in (ratings.user_counts, ratings.item_counts)]
         per_row = len(ratings) / sum(sizes)
-        vectors = round(min(max(per_row ** (1 / 3), 2), 4) * effort**0.2)
+        is_dense = per_row >= _DENSE
+        width = min(1.75 * len(ratings) ** 0.25, 12 + per_row, min(sizes) / 3, 128)
+        vectors = round(max(width / LANES, 2) * effort**0.3)
         # Sparse data gets fewer components, so that their memory follows the number of ratings.
         affordable = max(16 * per_row, 4e6 / sum(sizes))
-        components = round(min(256, affordable) * min(effort**0.5, 2))
-        rounds = 8 * effort**0.7
+        useful = min(max(len(ratings) ** 0.5 / 1.5, 256), 512)
+        components = round(min(useful, affordable) * min(effort**0.5, 2))
+        rounds = 4 * effort**0.7
+        # Where sweeps are cheap, more of them are worth their time.
+        cost = (len(ratings) + _ROW_COST * sum(sizes)) / _COSTLY
         return cls(
-            rank=LANES * vectors - BIAS_LANES,
+            rank=LANES * max(vectors, 1) - BIAS_LANES,
             components=min(components, *sizes),
-            burn_in=max(round(rounds), 2),
-            max_rounds=round(5 * rounds),
+            burn_in=max(round(rounds if is_dense else 2 * rounds), 2),
+            calibration_rounds=max(round(1.25 * rounds), 1),
+            min_rounds=max(round(rounds * min(max(2.5 * cost**-0.4, 2), 9)), 2),
+            max_rounds=round(10 * rounds),
             tolerance=0.003 / effort,
+            is_dense=is_dense,
         )

@@ -10,7 +10,9 @@ from hdi_bench.arrays import UNKNOWN, Array, Floats, Indices, Offsets, Times
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.evaluation.metrics import FAVOURITE
 from hdi_bench.kernels.row_layout import BIAS_LANES, RowLayout, Side, as_rows
-from hdi_bench.models.auto.correction import Corrected, kept_residuals
+from hdi_bench.models.auto.correction import kept_residuals
+from hdi_bench.models.auto.profiles import profiles_of
+from hdi_bench.models.auto.refinement import Refined
 from hdi_bench.models.factors import Factors
 from hdi_bench.models.solver_input import RowRatings, standardise
 
@@ -30,8 +32,8 @@ def count_features(counts: Offsets) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior(Corrected):
-    """The scorer of `auto`: `Corrected`, with exposure for ranking and a prior for new users."""
+class Posterior(Refined):
+    """The scorer of `auto`: `Refined`, with exposure for ranking and a prior for new users."""
 
     user_exposure: Floats
     item_exposure: Floats
@@ -126,11 +128,14 @@ class Posterior(Corrected):
             tables[name] = np.concatenate([old, np.repeat(old[:1], added, axis=0)])
         for name, learned in self._learn_users(rated, by_user).items():
             tables[name][rated + 1] = learned
+        if self.user_profiles is not None:
+            tables["user_profiles"][rated + 1] = profiles_of(by_user, self.standard_scale[1])
         return replace(self, **tables, **self._with_residuals(new, targets, tables["user_rows"]))
 
     def _user_tables(self) -> list[str]:
         """The fields with a row for each user."""
-        return ["user_rows", "user_noise", "user_variance", "user_exposure", "new_item_offsets"]
+        names = ["user_rows", "user_noise", "user_variance", "user_exposure", "new_item_offsets"]
+        return names if self.user_profiles is None else [*names, "user_profiles"]
 
     def without_users(self) -> Self:
         per_user = self._user_tables()
