@@ -36,6 +36,9 @@ def test_a_stored_model_gives_its_answers(path):
     if not model.about.get("ranks_only"):
         found = model.predict(*expected["pairs"])
         np.testing.assert_allclose(found, expected["predictions"], atol=1e-4)
+    if "ratings" in expected:
+        assert model.rated_values.tolist() == expected["ratings"]
+        assert model.kept.times[0] == expected["first_time"]
     users = expected.get("users") or expected["pairs"][0]
     assert model.recommend(users, top=2).item.astype(str).tolist() == [*map(str, expected["lists"])]
     new = pd.DataFrame({"user": "new", "item": [1, 2], "rating": [5, 1], "time": 1_550_000_000})

@@ -205,6 +205,25 @@ class Model(Part):
         """
         return self.fit(task)
 
+    def update(self, task: Task, previous: Scorer, changed: Ratings) -> Scorer:
+        """Continue training after new ratings have arrived. By default, this trains afresh.
+
+        Args:
+            task: `task.train` has all the ratings, old and new, and there is no validation data.
+                Users and items keep their indices, and new ones follow them. Features cover every
+                index. If the user gave a new table, its columns may differ from the earlier ones.
+            previous: The scorer so far. It has no rows for the new users and items.
+            changed: Only the new and the changed ratings, in the same indices. It may be empty.
+                For interactions, it has the counts that were added.
+
+        Returns:
+            The `Scorer` of all users and items.
+        """
+        if not self.needs_validation:
+            return self.fit(task)
+        self.fit(task.with_validation())
+        return self.refit(task)
+
     @property
     def needs_times(self) -> bool:
         """Whether `fit` needs the time of each rating."""

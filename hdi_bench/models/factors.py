@@ -24,7 +24,8 @@ class Factors(Scorer):
         user_bias: b_u for each user, or None for no such biases.
         item_bias: b_i for each item, or None for no such biases.
         mean: The constant that is added to every prediction.
-        user_prior: Set by `without_users`: the mean of the users' rows, above their covariance.
+        user_prior: Set by `fold_in` and `without_users`: the mean of the trained users' rows,
+            above their covariance.
     """
 
     user_factors: Array
@@ -106,7 +107,8 @@ class Factors(Scorer):
             rows[user] = centre + np.linalg.solve(system, covariance @ (items.T @ residuals))
         learned = rows.astype(np.float32)
         bias = None if self.user_bias is None else learned[:, Side.USER]
-        return replace(self, user_factors=learned[:, self._layout.factors], user_bias=bias)
+        factors = learned[:, self._layout.factors]
+        return replace(self, user_factors=factors, user_bias=bias, user_prior=prior)
 
     def _prior(self) -> Array:
         if self.user_prior is not None:

@@ -22,6 +22,7 @@ from hdi_bench.methods.validation import Goal, validation_metrics
 from hdi_bench.models.baselines import Popular, errors_of_mean, fallback_for
 from hdi_bench.models.task import Seed, Task, stopping_error
 from hdi_bench.models.trained import Trained
+from hdi_bench.serving.kept_ratings import KeptRatings
 from hdi_bench.serving.recommender import Recommender
 from hdi_bench.settings import Settings, within
 from hdi_bench.threads import in_background
@@ -130,8 +131,8 @@ def fit_recommender(
         "scale_is_declared": ratings.declared_scale is not None,
         "latest_time": latest_time,
     }
-    rated = (ratings.user_starts, ratings.items)
-    return Recommender(trained, ratings.user_ids, ratings.item_ids, rated, about)
+    rated, kept = (ratings.user_starts, ratings.items), KeptRatings(ratings.values, ratings.times)
+    return Recommender(trained, ratings.user_ids, ratings.item_ids, rated, about, kept)
 
 
 def _goal(monitor: str | None, why_only_ranks: str) -> Goal:

@@ -33,6 +33,7 @@ _TABLES = {
     "popularity.order": "float32",
 }
 """The vectors that every file has besides its scorers, and their types."""
+_KEPT_TABLES = {"levels": "float32", "codes": "uint8", "values": "float32"}
 _FEATURE_TABLES = {"values": "float32", "described": "bool", "groups": "int32"}
 _ARRAY_TYPES: dict[Any, str] = {
     Floats: "float32",
@@ -132,7 +133,7 @@ def check_tables(header: Header, arrays: Mapping[str, Array]) -> None:
     for name in (*_TABLES, *(header.arrays or ())):
         _require(name in arrays, f"it lacks {name}")
     for name, found in layout_of(arrays).items():
-        is_free = name.partition(".")[0] in ("scorer", "fallback", *FEATURE_KEYS)
+        is_free = name.partition(".")[0] in ("scorer", "fallback", "rated", *FEATURE_KEYS)
         _require(name in _TABLES or is_free, f"{name} is unknown")
         if header.arrays is not None:
             expected = header.arrays.get(name, "absent")
@@ -154,6 +155,28 @@ def _check_features(group: str, arrays: Mapping[str, Array]) -> None:
     rows, width = arrays["described"].size, arrays["names"].size
     shapes = {"values": (rows, width), "described": (rows,), "names": (width,), "groups": (width,)}
     _require_shapes(group, arrays, **shapes)
+
+
+def check_kept_ratings(rated: Mapping[str, Array]) -> None:
+    """Check the ratings and times that lie beside the checked `starts` and `items` of `rated`."""
+    names, items = rated.keys() - {"starts", "items"}, rated["items"]
+    if not names:
+        return
+    forms = [{"levels", "codes"}, {"values"}, {"estimates"}]
+    _require(names - {"times"} in forms, "rated has the wrong arrays")
+    for name in names & _KEPT_TABLES.keys():
+        _require_array(f"rated.{name}", rated[name], _KEPT_TABLES[name])
+    _require_shapes("rated", rated, **dict.fromkeys(names - {"levels"}, items.shape))
+    if "codes" in names:
+        fits = rated["levels"].ndim == 1 and rated["codes"].max(initial=0) < rated["levels"].size
+        _require(fits, "rated.codes does not fit rated.levels")
+    if "estimates" in names:  # NaN stands for a rating that has no estimate yet
+        known = np.nan_to_num(rated["estimates"], posinf=np.inf, neginf=-np.inf)
+        _require_array("rated.estimates", known, "float32")
+    if "times" in names:
+        _require(rated["times"].dtype.name in ("uint32", "int64"), "rated.times holds no times")
+    falls = np.flatnonzero(items[1:] <= items[:-1]) + 1
+    _require(np.isin(falls, rated["starts"]).all(), "a user's rated.items are out of order")
 
 
 def check_fields(scorer: Any, values: Mapping[str, Any], group: str) -> None:

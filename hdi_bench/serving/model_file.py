@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from hdi_bench import __version__
-from hdi_bench.arrays import Array
+from hdi_bench.arrays import Array, Floats
 from hdi_bench.data.features.load import FEATURE_KEYS
 from hdi_bench.data.features.table import FeatureTable
 from hdi_bench.data.ids import Ids
@@ -27,9 +27,11 @@ from hdi_bench.models.ranking.ease import ItemWeights
 from hdi_bench.models.ranking.two_stage import TwoStage
 from hdi_bench.models.trained import Rated, Trained
 from hdi_bench.outputs import FileKind, require_output
+from hdi_bench.serving.kept_ratings import KeptRatings
 from hdi_bench.serving.model_check import (
     Header,
     check_fields,
+    check_kept_ratings,
     check_model,
     check_tables,
     layout_of,
@@ -73,6 +75,16 @@ class ModelContents:
     rated: Rated
     about: Mapping[str, Any]
     """The model's name and settings, its validation errors, and what it was trained on."""
+    kept: KeptRatings | None = None
+    """The value and any time of each of `rated`, or None if the file had none."""
+
+    @property
+    def rated_values(self) -> Floats | None:
+        """The real rating or count of each item in `rated`, or None if the model lacks them."""
+        return self.kept.values if self.kept is not None and self.kept.are_real else None
+
+
+Contents = TypeVar("Contents", bound=ModelContents)
 
 
 def _is_model(path: Path) -> bool:
@@ -111,12 +123,13 @@ def write_model(model: ModelContents, path: Path) -> None:
         "scale": trained.scale,
         "about": {"reading": {}, **model.about},  # a model of format 1 has no reading
     }
+    kept = {} if model.kept is None else model.kept.to_arrays()
     groups: dict[str, Mapping[str, Array]] = {
         "scorer": _arrays_of(trained.scorer),
         "fallback": _arrays_of(trained.fallback),
         "users": model.user_ids.to_arrays(),
         "items": model.item_ids.to_arrays(),
-        "rated": {"starts": model.rated[0], "items": model.rated[1]},
+        "rated": {"starts": model.rated[0], "items": model.rated[1], **kept},
         "popularity": {"counts": trained.item_counts, "order": trained.popularity},
     }
     for group in FEATURE_KEYS:
@@ -177,7 +190,9 @@ def _assemble(header: Header, arrays: Mapping[str, Array], path: str | Path) -> 
     )
     check_model(header, trained, (starts, rated), len(users), len(items))
     about = header.about.model_dump(exclude_unset=True)
-    return ModelContents(trained, users, items, (starts, rated), about)
+    check_kept_ratings(groups["rated"])
+    kept = KeptRatings.from_arrays(groups["rated"])
+    return ModelContents(trained, users, items, (starts, rated), about, kept)
 
 
 def _arrays_of(scorer: Scorer) -> dict[str, Array]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -46,6 +46,7 @@ class Recommender(ModelContents):
         item_ids: The ids of the items that it knows.
         trained: The scorer and its fallback for cold pairs, which work on indices.
         rated: The items that each user has rated, which `recommend` leaves out.
+        kept: The ratings of those items, and their times. `rated_values` gives the ratings.
     """
 
     def __repr__(self) -> str:
@@ -205,10 +206,7 @@ class Recommender(ModelContents):
         Raises:
             InputError: The ratings are outside the model's scale, or the model cannot fold in.
         """
-        new = self._new_ratings(ratings)
-        user_ids = self.user_ids.extended(new.user_ids)
-        trained, rated = fold_in(self.trained, self.rated, new, user_ids, self.item_ids, self.about)
-        return replace(self, trained=trained, user_ids=user_ids, rated=rated)
+        return fold_in(self, self._new_ratings(ratings))
 
     def user_factors(self) -> "pd.DataFrame":
         """Export the users' factors.
@@ -237,7 +235,7 @@ class Recommender(ModelContents):
     def save(self, path: str | Path, *, without_users: bool = False) -> None:
         """Write the model as one .npz file, which `hb.load_model` opens.
 
-        Only its owner can read the file, since it holds every id and who rated what.
+        Only its owner can read the file, since it holds every id and every rating.
 
         Args:
             path: Where to write. An earlier model is replaced once the new one is complete.

@@ -82,7 +82,9 @@ def test_any_damaged_array_is_refused(path, tmp_path):
     assert not accepted
 
 
-@pytest.mark.parametrize("stem", ["auto-of-interactions", "ease", "auto-with-features"])
+@pytest.mark.parametrize(
+    "stem", ["auto-of-interactions", "ease", "auto-with-features", "als-with-ratings"]
+)
 def test_a_wrong_shape_is_refused_even_if_the_header_agrees(stem, tmp_path):
     with np.load(FIXTURES[-1].with_stem(stem)) as file:
         arrays = dict(file)

@@ -47,7 +47,7 @@ class Posterior(Refined):
     new_item_offsets: Floats
     """What is added to each user's prediction for an item without ratings."""
     variance_by_count: Floats | None = None
-    """Set by `without_users`: numbers of ratings, above the mean variance of users with each."""
+    """Set by `fold_in` and `without_users`: numbers of ratings, above their users' variance."""
     baseline_mix: Floats | None = None
     """The share of `bias` in a prediction: for a warm pair, and for a cold one."""
     least_listed: float | None = None
@@ -130,6 +130,7 @@ class Posterior(Refined):
             tables[name][rated + 1] = learned
         if self.user_profiles is not None:
             tables["user_profiles"][rated + 1] = profiles_of(by_user, self.standard_scale[1])
+        tables["variance_by_count"] = self._variance_by_count()  # of the trained users alone
         return replace(self, **tables, **self._with_residuals(new, targets, tables["user_rows"]))
 
     def _user_tables(self) -> list[str]:
