@@ -18,6 +18,7 @@ NAMES = (
     "experiments",
     "reading",
     "serving",
+    "updating",
     "auto",
     "features",
     "sweep",

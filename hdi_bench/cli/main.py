@@ -16,6 +16,7 @@ from hdi_bench.cli.report_commands import report, table
 from hdi_bench.cli.reproduce_command import reproduce
 from hdi_bench.cli.serving_commands import fit, predict, recommend
 from hdi_bench.cli.single_options import SingleOptionsCommand
+from hdi_bench.cli.update_command import update
 from hdi_bench.errors import DataWarning, HdiBenchError
 
 app = typer.Typer(
@@ -28,6 +29,7 @@ app = typer.Typer(
 )
 for command in (init, run, table, splits, models, report, reproduce, fit, predict, recommend):
     app.command()(command)
+app.command()(update)
 app.add_typer(data_commands.app, name="data")
 app.add_typer(cache_commands.app, name="cache")
 for typer_app in (app, *(group.typer_instance for group in app.registered_groups)):

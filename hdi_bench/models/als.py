@@ -6,18 +6,20 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from hdi_bench.arrays import Floats
+from hdi_bench.arrays import Array, Floats
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.evaluation.metrics import errors
 from hdi_bench.kernels.row_layout import RowLayout, Side
 from hdi_bench.models.baselines import tails_for
-from hdi_bench.models.contract import MAX_ITERATIONS, MAX_RANK, Model
+from hdi_bench.models.contract import MAX_ITERATIONS, MAX_RANK, Model, Scorer
 from hdi_bench.models.factors import Factors
+from hdi_bench.models.provenance import is_built_in
 from hdi_bench.models.registry import built_in
 from hdi_bench.models.solver_input import RowRatings, mean_and_unit, standardise
 from hdi_bench.models.task import Task
 
 _START_SPREAD = 0.1
+_RESUME_NOISE = 0.1  # of a fresh start: a factor that had shrunk to zero could never grow again
 _MIN_PENALTY = 1e-6  # keeps a row determined even when both penalties are set to zero
 _CENTRE_REG = 0.1  # without it, centres could grow without bound while factors shrink
 
@@ -45,12 +47,24 @@ class Als(Model):
     }
 
     def fit(self, task: Task) -> Factors:
+        return self._train(task, None)
+
+    def update(self, task: Task, previous: Scorer, changed: Ratings) -> Scorer:
+        """The same iterations and the same stopping rule, from the rows that were learned."""
+        if not (is_built_in(self) and isinstance(previous, Factors)):
+            return super().update(task, previous, changed)
+        return self._train(task, previous)
+
+    def _train(self, task: Task, start: Factors | None) -> Factors:
         train, random = tails_for(task).winsorize(task.train), task.random()
         mean, unit = mean_and_unit(train.values)
         task.trace.unit = unit or 1.0
         by_user = RowRatings(train.user_starts, train.items, standardise(train.values, mean, unit))
         users = _Table(self, by_user, Side.USER, random)
         items = _Table(self, by_user.transposed(train.n_items), Side.ITEM, random)
+        if start is not None:
+            users.resume(start.user_factors, start.user_bias, unit or 1.0)
+            items.resume(start.item_factors, start.item_bias, unit or 1.0)
         task.trace.stop_reason, previous = "max_iterations", np.inf
         for iteration in range(1, self.max_iterations + 1):
             task.trace.iterations = iteration
@@ -99,6 +113,17 @@ class _Table:
         sizes = (weights * features**2).sum(axis=1, keepdims=True)
         self.features = (features / np.sqrt(sizes + 1e-9 * sizes[0])).astype(np.float32)
         self.weights = weights
+
+    def resume(self, factors: Array, bias: Array | None, unit: float) -> None:
+        """Start from these rows, in the ratings' units. New rows start at their centres."""
+        known, lanes = len(factors), self.layout.factors
+        start = self.rows[:, lanes] * np.float32(_RESUME_NOISE)
+        self.rows[:known] = self.layout.table(self.side, factors / unit**0.5)
+        self.rows[:known, self.side] = 0 if bias is None else bias / unit
+        self.recentre()
+        self.rows[known:, self.side] = self.centres[known:, 0]
+        self.rows[known:, lanes] = self.centres[known:, 1:]
+        self.rows[:, lanes] += start
 
     def unknowns(self) -> Floats:
         """Return each row's bias, followed by its factors."""

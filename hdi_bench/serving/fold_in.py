@@ -44,7 +44,11 @@ def fold_in(model: Contents, given: Ratings) -> Contents:
         fallback=trained.fallback.fold_in(theirs, noise),
         user_counts=np.diff(rated[0]),
     )
-    return replace(model, trained=folded, user_ids=new.user_ids, rated=rated, kept=kept)
+    if len(changed):  # the items have yet to learn from these
+        about = {**about, "folded_in": True}
+    return replace(
+        model, trained=folded, user_ids=new.user_ids, rated=rated, about=about, kept=kept
+    )
 
 
 def _report_left_out(given: Ratings, new: Ratings, model: ModelContents) -> None:

@@ -63,6 +63,9 @@ class _Facts(_Strict):
     scale_is_declared: bool
     latest_time: int | None = Field(ge=-(2**63), lt=2**63)
     reading: dict[str, Any] | None = None
+    updates: int = Field(0, ge=0)
+    folded_in: bool = False
+    without_users: bool = False
 
     @field_validator("reading")
     @classmethod

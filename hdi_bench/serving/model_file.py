@@ -108,8 +108,9 @@ def strip_users(model: ModelContents) -> ModelContents:
         user_features=None,
     )
     nobody = replace(model.user_ids, text=model.user_ids.text[:0])
+    about = {**model.about, "without_users": True}  # which stays, whoever is folded in
     rated = np.zeros(1, np.int64), np.zeros(0, np.int32)
-    return ModelContents(trained, nobody, model.item_ids, rated, model.about)
+    return ModelContents(trained, nobody, model.item_ids, rated, about)
 
 
 def write_model(model: ModelContents, path: Path) -> None:

@@ -208,6 +208,36 @@ class Recommender(ModelContents):
         """
         return fold_in(self, self._new_ratings(ratings))
 
+    def update(
+        self,
+        ratings: Any,
+        *,
+        user_features: Any = None,
+        item_features: Any = None,
+        jobs: int | None = None,
+    ) -> Self:
+        """Continue training with new ratings, users and items.
+
+        Args:
+            ratings: Anything that `hb.load` takes. A rating replaces an earlier one of the same
+                pair, and interactions add up.
+            user_features: A path or a DataFrame that replaces the model's table of all users.
+            item_features: The same for the items.
+            jobs: The most cores to use. None uses all of them.
+
+        Returns:
+            A new `Recommender`, in which all users and items may have changed.
+
+        Raises:
+            InputError: The ratings are outside the model's scale, or the model lacks its own.
+        """
+        from hdi_bench.serving.update import update
+
+        with using_cores(jobs):
+            threads, new = core_count(), load(ratings, read_options(self))
+        features = {"user_features": user_features, "item_features": item_features}
+        return update(self, new, features, threads)
+
     def user_factors(self) -> "pd.DataFrame":
         """Export the users' factors.
 
