@@ -36,7 +36,7 @@ class RowRatings:
         """The number of ratings in each row."""
         return np.diff(self.starts)
 
-    @property
+    @cached_property
     def rows(self) -> Indices:
         """The row of each rating."""
         return np.repeat(np.arange(len(self.counts), dtype=np.int32), self.counts)

@@ -60,7 +60,14 @@ _STORED_NAMES = {
 """The fields of `Posterior` that a file stores under another name."""
 _OPTIONAL_FIELDS = {
     Factors: ["user_prior"],
-    Posterior: ["variance_by_count", "baseline_mix", "least_listed", *REFINED_FIELDS],
+    Posterior: [
+        "variance_by_count",
+        "baseline_mix",
+        "least_listed",
+        "lane_precisions",
+        "sampled_ratings",
+        *REFINED_FIELDS,
+    ],
 }
 _NONE = np.empty(0, "S1")
 

@@ -231,24 +231,25 @@ def draw_rows(
     lane_precisions: Floats,
     noise_precision: float,
     overrelaxation: float,
-    random: np.random.Generator,
+    random: np.random.Generator | None,
     threads: int = 1,
 ) -> Floats:
     """Draw every lane of every `own` row, and return each row's weighted sum of squared residuals.
 
     The two sides must take turns. `overrelaxation`, from 0 to below 1, is how far a draw is moved
-    to the opposite side of its mean (Adler 1981).
+    to the opposite side of its mean (Adler 1981). Without `random`, each lane goes to its mean.
     """
     starts, errors, queue = own[1].starts, np.zeros_like(own[0].roots), counters()
     size, n_others = int(starts[-1]), other[0].blocks.shape[1]
     threads = min(threads, 1 + size // _ENTRIES_PER_THREAD)
     on_threads(threads, _weigh, other[0], counters())
-    normals = random.standard_normal((1, int(_NORMALS) + GROUP), np.float32)
-    normals *= np.float32(np.sqrt(1 - overrelaxation**2))
+    normals, seed = np.zeros((1, int(_NORMALS) + GROUP), np.float32), np.uint64(0)
+    if random is not None:
+        random.standard_normal(out=normals, dtype=np.float32)
+        normals *= np.float32(np.sqrt(1 - overrelaxation**2))
+        seed = seed_from(random)
     overshoot = np.float32(1 + overrelaxation)
-    step = _Step(
-        lane_precisions, np.float32(noise_precision), overshoot, normals, seed_from(random)
-    )
+    step = _Step(lane_precisions, np.float32(noise_precision), overshoot, normals, seed)
     batches = threads * max(4, size // (threads * max(_REUSE * n_others, _BATCH)))
     bounds = starts.searchsorted(np.linspace(0, size, batches + 1))
     bounds[-1] = len(starts) - 1

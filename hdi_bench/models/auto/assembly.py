@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hdi_bench.arrays import Floats
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.kernels.dot_products import dot_pairs
 from hdi_bench.kernels.row_layout import as_rows
@@ -23,6 +24,34 @@ _LEARNED_ONCE = (
 )
 
 
+class Fitted:
+    """`ratings` in standard units beside a scorer's rows, whose first entries are UNKNOWN's."""
+
+    def __init__(self, ratings: Ratings, mean: float, unit: float) -> None:
+        self.ratings = ratings
+        self.highest = float(standardise(np.array(ratings.scale[1]), mean, unit))
+        starts, targets = np.append(0, ratings.user_starts), standardise(ratings.values, mean, unit)
+        self.by_user = RowRatings(starts, ratings.items + np.int32(1), targets)
+        self.by_item = self.by_user.transposed(ratings.n_items + 1)
+
+    def residuals(self, user_rows: Floats, item_rows: Floats) -> Floats:
+        """Return the residual of each rating."""
+        by_user = self.by_user
+        return by_user.targets - dot_pairs(user_rows, item_rows, by_user.rows, by_user.others)
+
+    def tables(self, residuals: Floats, use_time: bool) -> dict[str, Any]:
+        """Return the scorer's fields for the stored `residuals` and for the profiles."""
+        starts, kept = kept_residuals(self.by_user.starts)
+        return {
+            "rated_starts": starts,
+            "rated_items": self.by_user.others[kept],
+            "rated_times": self.ratings.require_times("use_time")[kept] if use_time else None,
+            "residuals": residuals[kept],
+            "user_profiles": profiles_of(self.by_user, self.highest),
+            "item_profiles": profiles_of(self.by_item, self.highest),
+        }
+
+
 def assemble(
     average: Average, frame: Frame, ratings: Ratings, use_time: bool, calibrated: Refined | None
 ) -> Refined:
@@ -30,39 +59,23 @@ def assemble(
 
     It takes its weights, its intervals' widths and its lists from `calibrated`, if that is given.
     """
-    task, (users, items) = average.chain.task, average.estimates()
-    user_rows = as_rows(users.rows[frame.users.places])
-    item_rows = as_rows(items.rows[frame.items.places])
-    rated, n_items = ratings.items + np.int32(1), len(item_rows)
-    by_user = RowRatings(np.append(0, ratings.user_starts), rated, frame.targets(ratings))
-    residuals = by_user.targets - dot_pairs(user_rows, item_rows, by_user.rows, rated)
-    by_item = replace(by_user, targets=residuals).transposed(n_items)
-    starts, kept = kept_residuals(by_user.starts)
-    stored = RowRatings(starts, rated[kept], residuals[kept])
-    highest = float(standardise(np.array(task.train.scale[1]), frame.mean, frame.unit))
+    task, tables = average.chain.task, dict[str, Any]()
+    orders = frame.users, frame.items
+    for side, estimate, order in zip(("user", "item"), average.estimates(), orders, strict=True):
+        tables[f"{side}_rows"] = as_rows(estimate.rows[order.places])
+        tables[f"{side}_noise"] = estimate.noise[order.places]
+        tables[f"{side}_variance"] = estimate.variance[order.places]
+    fitted = Fitted(replace(ratings, declared_scale=task.train.scale), frame.mean, frame.unit)
+    residuals = fitted.residuals(tables["user_rows"], tables["item_rows"])
+    tables |= fitted.tables(residuals, use_time)
+    by_item = replace(fitted.by_user, targets=residuals).transposed(ratings.n_items + 1)
+    tables |= user_groups(tables["user_rows"], fitted.by_user.counts, by_item, task)
     if calibrated is None:
-        once = _uncalibrated(use_time) | co_rated_lists(stored, by_item, task.threads)
+        stored = RowRatings(tables["rated_starts"], tables["rated_items"], tables["residuals"])
+        tables |= _uncalibrated(use_time) | co_rated_lists(stored, by_item, task.threads)
     else:
-        once = {name: getattr(calibrated, name) for name in _LEARNED_ONCE}
-    tables: dict[str, Any] = once | user_groups(user_rows, by_user.counts, by_item, task)
-    return Refined(
-        frame.mean,
-        frame.unit,
-        *task.train.scale,
-        user_rows=user_rows,
-        user_noise=users.noise[frame.users.places],
-        user_variance=users.variance[frame.users.places],
-        item_rows=item_rows,
-        item_noise=items.noise[frame.items.places],
-        item_variance=items.variance[frame.items.places],
-        rated_starts=starts,
-        rated_items=stored.others,
-        rated_times=ratings.require_times("use_time")[kept] if use_time else None,
-        residuals=stored.targets,
-        user_profiles=profiles_of(by_user, highest),
-        item_profiles=profiles_of(by_user.transposed(n_items), highest),
-        **tables,
-    )
+        tables |= {name: getattr(calibrated, name) for name in _LEARNED_ONCE}
+    return Refined(frame.mean, frame.unit, *task.train.scale, **tables)
 
 
 def _uncalibrated(use_time: bool) -> dict[str, Any]:

@@ -34,11 +34,8 @@ class _Sums:
 
     def __init__(self, own: Rows) -> None:
         own.sums[:] = 0
-        self.own, self.noise, self.variance = (
-            own,
-            np.zeros_like(own.roots),
-            np.zeros_like(own.roots),
-        )
+        self.own = own
+        self.noise, self.variance = np.zeros_like(own.roots), np.zeros_like(own.roots)
         self.coefficients = np.zeros(own.prior.coefficients.shape)
         self.prior_variances = np.zeros(len(own.prior.precisions))
 
@@ -116,6 +113,11 @@ class Average:
         of_users, of_items = self.chain.users.sums[users], self.chain.items.sums[items]
         biases = of_users[:, Side.USER] + of_items[:, Side.ITEM]
         return np.asarray((biases + np.einsum("ij,ij->i", of_users, of_items) / sweeps) / sweeps)
+
+    def lane_precisions(self) -> Floats:
+        """Return the prior precision of each lane: a line for the users, and one for the items."""
+        variances = [self.users.prior_variances, self.items.prior_variances]
+        return np.asarray(self.rounds / np.array(variances), np.float32)
 
     def estimates(self) -> tuple[Estimate, Estimate]:
         """Return the users' posterior and the items'."""

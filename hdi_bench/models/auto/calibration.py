@@ -14,9 +14,10 @@ from hdi_bench.models.auto.tall_products import cross_product
 _CUBIC = [(0, 0.01), (0, 0.03), (0, 0.05), (0, 0.05)]
 _SIMILAR_ITEMS = [(0, 0.3), (0.1, 0.3), (0.3, 0.2), (0, 0.03)]
 _NEARBY_TIMES = [(0.15, 0.2)] * 4
-_FURTHER = [(0.2, 0.2), (0.3, 0.3), (0, 0.03), (0, 0.02)]
+_FURTHER = [(0.2, 0.2), (0.4, 0.5), (0, 0.03), (0, 0.02)]
 _SMALL_SET = 300
-_SMALL_SET_FOR_GATES = 20_000
+_SET_FOR_GATES = 30_000  # with so many pairs, a weight may vary by its own prior deviation
+_WIDEST_GATES = 3
 _NORMAL_ERRORS = ndtri(np.linspace(0.5, 1, 101)[:-1] + 0.0025)
 """Pooled with the real ones, so that a handful of those cannot set the widths."""
 
@@ -53,7 +54,7 @@ def _prior(use_time: bool, count: int) -> tuple[Array, Array]:
     terms = [*_CUBIC, *_SIMILAR_ITEMS, *(_NEARBY_TIMES if use_time else []), *_FURTHER]
     # Where the calibration set is too small to outweigh the prior, the terms are mostly noise too.
     centre, spread = np.array(terms).T * (count + 1) / (count + _SMALL_SET)
-    of_gates = np.repeat(spread, N_CONTEXTS) * (count + 1) / (count + _SMALL_SET_FOR_GATES)
+    of_gates = np.repeat(spread, N_CONTEXTS) * min((count + 1) / _SET_FOR_GATES, _WIDEST_GATES)
     return np.append(centre, np.zeros_like(of_gates)), np.append(spread, of_gates)
 
 

@@ -55,6 +55,8 @@ def learn(task: Task, plan: Plan, use_time: bool) -> Posterior:
         new_item_offsets=frame.users.by_index(_new_item_offsets(average, svd)),
         baseline_mix=baseline_mix(corrected, task),
         least_listed=_LEAST_LISTED,
+        lane_precisions=average.lane_precisions(),
+        sampled_ratings=len(task.train),
     )
     return with_newcomers(posterior, task, feature_effects)
 

@@ -15,7 +15,7 @@ from hdi_bench.models.auto.floods import task_without_floods
 from hdi_bench.models.auto.plan import Plan
 from hdi_bench.models.auto.posterior import Posterior
 from hdi_bench.models.baselines import tails_for
-from hdi_bench.models.contract import Model
+from hdi_bench.models.contract import Model, Scorer
 from hdi_bench.models.ranking.two_stage import TwoStage
 from hdi_bench.models.registry import built_in
 from hdi_bench.models.task import Task
@@ -46,9 +46,20 @@ class Auto(Model):
             return learn_ranking(task, self.effort)
         if self.use_time:
             task.train.require_times("use_time")
-        task = task_without_floods(replace(task, train=tails_for(task).winsorize(task.train)))
+        task = _tamed(task)
         with one_blas_thread():
             return learn(task, Plan.of(task.train, self.effort), self.use_time)
+
+    def update(self, task: Task, previous: Scorer, changed: Ratings) -> Scorer:
+        from hdi_bench.models.auto.update import can_continue, updated
+
+        if not isinstance(previous, Posterior):
+            return self.fit(task)
+        tamed = _tamed(task)
+        if not can_continue(previous, tamed, changed):
+            return self.fit(task)
+        with one_blas_thread():
+            return updated(previous, tamed, changed)
 
     @property
     def needs_times(self) -> bool:
@@ -72,3 +83,8 @@ class Auto(Model):
         rows = len(features.values)
         copies = _FEATURE_COPIES * features.values.nbytes + _NEWCOMER_BYTES * rows
         return copies + regression_memory(features)
+
+
+def _tamed(task: Task) -> Task:
+    """The task without extreme values and without floods."""
+    return task_without_floods(replace(task, train=tails_for(task).winsorize(task.train)))

@@ -52,6 +52,10 @@ class Posterior(Refined):
     """The share of `bias` in a prediction: for a warm pair, and for a cold one."""
     least_listed: float | None = None
     """In standard units. Items predicted below it rank after all others."""
+    lane_precisions: Floats | None = None
+    """The prior precision of each lane, for users and for items."""
+    sampled_ratings: float | None = None
+    """How many of the ratings the sampler saw. Updates have added or replaced the others."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,6 +72,8 @@ class Posterior(Refined):
         )
         if self.variance_by_count is not None:
             self._require(variance_by_count=(2, max(1, self.variance_by_count.shape[-1])))
+        if self.lane_precisions is not None:
+            self._require(lane_precisions=(2, size + 1))
         if self.baseline_mix is not None:
             self._require(baseline_mix=(2,))
             if self.baseline_mix.min() < 0 or self.baseline_mix.max() > 1:

@@ -1,7 +1,5 @@
 """Each step of the sampler against a posterior that is known without it."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -67,9 +65,8 @@ def test_a_sweep_is_gauss_seidel_on_each_rows_normal_equations(width, shape):
 
     groups = grouped(*ends, np.float32(residuals() * roots[0][ends[0]]), *counts)
     sides = list(zip(tables, groups, strict=True))
-    silent = SimpleNamespace(standard_normal=np.zeros, integers=random.integers)
     for side in Side:
-        squares = draw_rows(sides[side], sides[side.other], precisions, 2.0, 0.0, silent, threads=2)
+        squares = draw_rows(sides[side], sides[side.other], precisions, 2.0, 0.0, None, threads=2)
         own, size = rows[side], len(rows[side])
         weights = roots[side.other][ends[side.other]] ** 2
         for lane in np.delete(np.arange(width), side.other):
