@@ -10,9 +10,10 @@ import hdi_bench as hb
 from benchmarks.timing import command, fastest, seconds, split_of
 from hdi_bench.data.synthetic import synthesize
 from hdi_bench.data.writer import write_ratings
-from hdi_bench.experiment.final_score import Scoring, score
+from hdi_bench.experiment.final_score import score
 from hdi_bench.machine import core_count
 from hdi_bench.methods.method import Method
+from hdi_bench.methods.scoring import Scoring
 from hdi_bench.models.task import Shared
 from hdi_bench.models.trained import Trained
 

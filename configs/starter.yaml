@@ -2,6 +2,6 @@
 # For real data, name one of `hdi-bench data list`, or a file: dataset: ../ratings.csv
 dataset: synthetic
 split: 7:1:2
-models: [bias, sgd, adma, svd++]
+models: [bias, sgd, adma, svd++, auto]
 seed: 0
 repeats: 3

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from hdi_bench.api import compare as compare
     from hdi_bench.api import fit as fit
     from hdi_bench.api import load as load
     from hdi_bench.api import run as run
@@ -27,11 +28,12 @@ if TYPE_CHECKING:
     from hdi_bench.models.gradient.trainer import Trainer as Trainer
     from hdi_bench.models.gradient.training import Training as Training
     from hdi_bench.models.task import Task as Task
+    from hdi_bench.regressor import Regressor as Regressor
     from hdi_bench.serving.recommender import Recommender as Recommender
     from hdi_bench.serving.recommender import load_model as load_model
 
 _HOMES = {
-    **dict.fromkeys(("fit", "load", "run"), "api"),
+    **dict.fromkeys(("compare", "fit", "load", "run"), "api"),
     **dict.fromkeys(("DataWarning", "HdiBenchError", "InputError"), "errors"),
     **dict.fromkeys(("Model", "Ranker", "Scorer"), "models.contract"),
     "Controller": "models.gradient.controllers",
@@ -40,6 +42,7 @@ _HOMES = {
     "Metric": "evaluation.metric_contract",
     "Ratings": "data.ratings",
     "Recommender": "serving.recommender",
+    "Regressor": "regressor",
     "Loss": "models.gradient.losses",
     "Trainer": "models.gradient.trainer",
     "Rule": "models.gradient.rules",
@@ -51,10 +54,14 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'hdi_bench' has no attribute '{name}'")
     return getattr(import_module(f"hdi_bench.{_HOMES[name]}"), name)
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

@@ -10,6 +10,7 @@ import typer
 
 from hdi_bench import __version__
 from hdi_bench.cli import cache_commands, data_commands
+from hdi_bench.cli.evaluation_commands import compare, evaluate
 from hdi_bench.cli.experiment_commands import init, models, run, splits
 from hdi_bench.cli.output import say
 from hdi_bench.cli.report_commands import report, table
@@ -29,7 +30,8 @@ app = typer.Typer(
 )
 for command in (init, run, table, splits, models, report, reproduce, fit, predict, recommend):
     app.command()(command)
-app.command()(update)
+for command in (update, evaluate, compare):
+    app.command()(command)
 app.add_typer(data_commands.app, name="data")
 app.add_typer(cache_commands.app, name="cache")
 for typer_app in (app, *(group.typer_instance for group in app.registered_groups)):

@@ -41,6 +41,10 @@ def fit(
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Seeds every random choice. By default 0.")
     ] = None,
+    holdout: Annotated[
+        str | None,
+        typer.Option(metavar="random|time", help="Validate on a random 10%, or on the latest."),
+    ] = None,
     user_features: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of the users' features.")
     ] = None,
@@ -64,7 +68,8 @@ def fit(
     if str(out) == "-":
         raise InputError("A model is saved as a file. Give --out a name that ends in .npz.")
     require_output(out, MODEL, [ratings, user_features, item_features, *(plugins or ())])
-    settings, options = _settings(assignments or []), {"seed": seed, "jobs": jobs}
+    settings = _settings(assignments or [])
+    options = {"seed": seed, "holdout": holdout, "jobs": jobs}
     features = {"user_features": user_features, "item_features": item_features}
     fitted = fit_recommender(ratings, model, settings, options | features, reading)
     fitted.save(out, without_users=without_users)

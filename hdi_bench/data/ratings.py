@@ -125,6 +125,11 @@ class Ratings:
         """The number of item ids. In a part of a split, some items may have no ratings."""
         return len(self.item_ids)
 
+    @property
+    def has_time_order(self) -> bool:
+        """Whether there are times, and they are not all the same."""
+        return self.times is not None and bool(self.times.min() < self.times.max())
+
     @cached_property
     def scale(self) -> tuple[float, float]:
         """The lowest and highest rating: the declared scale, or else the range of `values`."""

@@ -71,6 +71,14 @@ def relative_errors(predictions: Floats, ratings: Floats) -> dict[str, float | N
     return found
 
 
+def interval_quality(low: Floats, high: Floats, ratings: Floats) -> dict[str, float]:
+    """Return the share of `ratings` that lie within their bounds, and the bounds' mean distance."""
+    return {
+        "interval_coverage": float(((low <= ratings) & (ratings <= high)).mean()),
+        "interval_width": float((high - low).mean(dtype=np.float64)),
+    }
+
+
 def are_stars(ratings: Ratings) -> bool:
     """Return whether `ratings` are stars: whole or half ones, or spread over the scale like them.
 
@@ -116,6 +124,14 @@ def favourites_among(held: Ratings, lowest: float) -> Ratings:
     if favourites.undirected:  # no list holds its own node
         return favourites.select(favourites.users != favourites.items)
     return favourites
+
+
+def catalogue_coverage(lists: Iterable[tuple[Indices, Indices]], top: int, n_items: int) -> float:
+    """Return the share of the `n_items` that is among the first `top` of any of the `lists`."""
+    is_shown = np.zeros(n_items + 1, np.bool_)  # the last entry takes the empty places
+    for _, items in lists:
+        is_shown[items[:, :top]] = True
+    return float(is_shown[:-1].mean())
 
 
 def ranking_quality(

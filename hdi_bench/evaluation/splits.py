@@ -140,8 +140,16 @@ def hold_out(ratings: Ratings, seed: int, by_time: bool = False) -> tuple[Rating
     sizes = np.array([len(observed) - held, held, 0])
     generator = random_stream(seed, "hold out")
     parts = _assign_by_time(observed, sizes) if by_time else _assign_at_random(sizes, generator)
+    ratings = for_time_split(ratings) if by_time else ratings
     whole = replace(ratings, declared_scale=ratings.scale)
     return _part(whole, parts[rows], TRAIN), _part(whole, parts[rows], VALIDATION)
+
+
+def for_time_split(ratings: Ratings) -> Ratings:
+    """Return `ratings` with each count of interactions as 1, since a count holds later events."""
+    if not ratings.interactions:
+        return ratings
+    return replace(ratings, values=np.ones(len(ratings), np.float32))
 
 
 def _is_zero(share: Any) -> bool:

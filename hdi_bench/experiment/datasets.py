@@ -2,17 +2,15 @@
 
 import hashlib
 import threading
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
-import numpy as np
-
 from hdi_bench.arrays import TRAIN, Parts
 from hdi_bench.data.features.load import FeatureTables
 from hdi_bench.data.ratings import Ratings
-from hdi_bench.evaluation.splits import Split, SplitPlan
+from hdi_bench.evaluation.splits import Split, SplitPlan, for_time_split
 from hdi_bench.experiment.records import DatasetFacts
 from hdi_bench.models.contract import Model
 from hdi_bench.models.task import Shared
@@ -43,10 +41,7 @@ class Dataset:
 
     @cached_property
     def _to_split(self) -> Ratings:
-        """The ratings. A count would bring later events into a split by time, so there it is 1."""
-        if self.ratings.interactions and self.by_time:
-            return replace(self.ratings, values=np.ones(len(self.ratings), np.float32))
-        return self.ratings
+        return for_time_split(self.ratings) if self.by_time else self.ratings
 
     @property
     def folds(self) -> range:

@@ -1,48 +1,24 @@
 """The one place where test ratings are read: after training, to score it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from hdi_bench.arrays import Floats
 from hdi_bench.evaluation.edges import each_once
-from hdi_bench.evaluation.metric_contract import RegisteredMetric
 from hdi_bench.evaluation.metrics import (
     ERRORS,
-    RELATIVE_ERRORS,
-    errors,
     favourites_among,
     list_length,
     lowest_favourite,
     ranking_quality,
-    relative_errors,
 )
 from hdi_bench.evaluation.splits import Split
-from hdi_bench.methods.metric_plugins import measure_with
+from hdi_bench.methods.scoring import Scoring
 from hdi_bench.models.baselines import errors_of_mean
-from hdi_bench.models.provenance import for_key
 from hdi_bench.models.task import Task
 from hdi_bench.models.trained import Rated, Trained
 
 _CLEARLY_WORSE = 1.01
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """The metrics that an experiment asks for. RMSE and MAE are measured wherever they exist."""
-
-    metrics: tuple[str, ...] = ()
-    favourite: float | None = None
-    """The lowest rating that counts as relevant, or None to choose it from the training ratings."""
-    plugins: Mapping[str, RegisteredMetric] = field(default_factory=dict)
-    """Those of the metrics that are a user's own."""
-
-    def identity(self) -> list[Any]:
-        """Return a JSON value of all that decides which metrics a record has, and their values."""
-        digests = {name: for_key(entry.digest) for name, entry in self.plugins.items()}
-        return [sorted(set(self.metrics) - set(ERRORS)), self.favourite, digests]
 
 
 def score(
@@ -73,15 +49,8 @@ def _score_predictions(
 ) -> dict[str, Any]:
     test = each_once(split.test)
     predictions, cold = trained.predict(test.users, test.items, test.times, task.threads)
-    metrics = _errors(predictions, test.values, scoring)
-    for kind, rows in (("warm", ~cold), ("cold", cold)):
-        if rows.any():
-            found = _errors(predictions[rows], test.values[rows], scoring)
-            metrics |= {f"{name}_{kind}": value for name, value in found.items()}
-    directions = {}
-    for name, entry in scoring.plugins.items():
-        metrics[name] = measure_with(entry.part, predictions, test.values)
-        directions[name] = entry.part.higher_is_better
+    metrics = scoring.measure(predictions, test.values, cold)
+    directions = {name: entry.part.higher_is_better for name, entry in scoring.plugins.items()}
     of_mean = errors_of_mean(split.train, test)
     fields = {
         "metrics": metrics,
@@ -92,14 +61,6 @@ def _score_predictions(
     if {"mre", "npre"} & set(scoring.metrics):
         fields["not_positive"] = int(np.count_nonzero(test.values <= 0))
     return fields
-
-
-def _errors(predictions: Floats, ratings: Floats, scoring: Scoring) -> dict[str, float | None]:
-    found: dict[str, float | None] = {**errors(predictions, ratings)}
-    if wanted := [name for name in RELATIVE_ERRORS if name in scoring.metrics]:
-        relative = relative_errors(predictions, ratings)
-        found |= {name: relative[name] for name in wanted}
-    return found
 
 
 def _rated(split: Split) -> Rated:

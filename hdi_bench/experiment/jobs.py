@@ -14,10 +14,11 @@ from hdi_bench.evaluation.edges import each_once
 from hdi_bench.evaluation.metrics import DEFAULT_RANKINGS
 from hdi_bench.evaluation.splits import Split
 from hdi_bench.experiment.datasets import Dataset, SharedSplit, SplitCache
-from hdi_bench.experiment.final_score import Scoring, score
+from hdi_bench.experiment.final_score import score
 from hdi_bench.experiment.records import Record, SplitFacts, conditions, versions
 from hdi_bench.methods.method import Method
 from hdi_bench.methods.metric_plugins import MetricError
+from hdi_bench.methods.scoring import Scoring
 from hdi_bench.methods.validation import Goal
 from hdi_bench.models.task import Task, Trace, stopping_error
 from hdi_bench.models.trained import Trained

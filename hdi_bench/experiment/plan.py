@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from hdi_bench.data.catalogue.entries import CATALOGUE
 from hdi_bench.data.features.load import load_features
 from hdi_bench.data.ratings import Ratings
-from hdi_bench.errors import DownloadError, InputError
+from hdi_bench.errors import DownloadError
 from hdi_bench.evaluation.edges import undirected_note
 from hdi_bench.experiment.config.schema import Config
 from hdi_bench.experiment.datasets import Dataset
-from hdi_bench.experiment.final_score import Scoring
 from hdi_bench.experiment.jobs import Job, jobs_for
 from hdi_bench.experiment.records import Manifest, ManifestRow
 from hdi_bench.experiment.store import Store
+from hdi_bench.methods.scoring import Scoring
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def plan_experiment(config: Config, skip_missing: bool = False) -> Plan:
         except DownloadError as error:
             if not skip_missing:
                 raise
-            not_run[label] = _how_to_get(str(source.name_or_path).lower())
+            not_run[label] = _how_to_get(str(source.data).lower())
             failures.append(str(error))
     for label, (ratings, _) in loaded.items():
         config = _suited_to(config, label, ratings)
@@ -65,10 +65,10 @@ def plan_experiment(config: Config, skip_missing: bool = False) -> Plan:
             logger.warning("No model uses the features of %s. The model auto does.", label)
         splits = config.splits_on(label)
         for split in splits:
-            dataset = Dataset(ratings, split, given, isinstance(source.name_or_path, str), features)
+            dataset = Dataset(ratings, split, given, isinstance(source.data, str), features)
             group = f"{label} {split}" if len(splits) > 1 else label
             if any(batch.label == group for batch in batches):
-                raise InputError(f"{config.path}: two datasets are called '{group}'. Relabel one.")
+                raise config.error(f"two datasets are called '{group}'. Relabel one.")
             batch, batch_rows = _plan_batch(config, dataset, group, label)
             batches.append(batch)
             rows += batch_rows
@@ -93,8 +93,8 @@ def _suited_to(config: Config, label: str, ratings: Ratings) -> Config:
         if reason := method.why_only_ranks(ratings):
             config = config.for_ranking(reason)
     if ratings.interactions and config.favourite is not None:
-        raise InputError(
-            f"{config.path}: favourite is a rating, but {label} holds interactions, which all "
+        raise config.error(
+            f"favourite is a rating, but {label} holds interactions, which all "
             "count as favourites. Leave `favourite` out."
         )
     return config

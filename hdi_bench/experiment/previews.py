@@ -36,7 +36,7 @@ def preview(config: Config, store: Store) -> Iterator[Preview]:
     """Yield a row for each dataset and split of `config`. Nothing is fetched or stored."""
     datasets, models = [], len(config.models)
     for label, source in config.sources.items():
-        name = source.name_or_path
+        name = source.data
         entry = CATALOGUE.get(name.lower()) if isinstance(name, str) else None
         if entry is not None and not stored_file(entry):
             wait = "a download" if entry.urls else "you import the dataset"
@@ -69,7 +69,7 @@ def export_splits(config: Config, folder: Path, suffix: str = "csv") -> Iterator
     inputs = [
         place
         for source in config.sources.values()
-        for place in (source.name_or_path, *source.given.values(), *source.features.values())
+        for place in (source.data, *source.given.values(), *source.features.values())
         if isinstance(place, Path)
     ]
     for dataset, seed, fold, split_folder in splits:

@@ -28,8 +28,9 @@ def require_own_name(config: Config, datasets: Collection[DatasetFacts], store: 
     if not is_own:
         raise InputError(
             f"The name '{config.name}' in {store.folder} is taken by another config than "
-            f"{config.path}. Use another results folder, or another `name:`. To replace the table "
-            f"instead, delete {store.manifest_path(config.name)}: its runs stay stored."
+            f"{config.path or 'this dict'}. Use another results folder, or another `name:`. "
+            f"To replace the table instead, delete {store.manifest_path(config.name)}: its runs "
+            "stay stored."
         )
 
 
@@ -56,9 +57,10 @@ def replace_manifest(manifest: Manifest, config: Config, store: Store) -> Manife
 
 def _digests(config: Config, datasets: Collection[DatasetFacts], store: Store) -> list[str]:
     """Any one of these identifies a config. Results are shared, so they hold no path as text."""
-    path = config.path.resolve()
     own_data = sorted({facts.digest for facts in datasets if not facts.catalogued})
+    path = config.path and config.path.resolve()  # None for a dict, so one dict may replace another
     signs = [str(path), [config.original, own_data]]  # through an edit; through a move or a copy
-    with suppress(ValueError):  # on another drive
-        signs.append(os.path.relpath(path, store.folder.resolve()))  # if both folders have moved
+    if path is not None:
+        with suppress(ValueError):  # on another drive
+            signs.append(os.path.relpath(path, store.folder.resolve()))  # if both folders moved
     return [hashlib.sha256(repr(sign).encode()).hexdigest()[:32] for sign in signs]

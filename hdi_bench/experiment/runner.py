@@ -3,15 +3,16 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hdi_bench.errors import InputError
-from hdi_bench.experiment.config.schema import Config, read_config
+from hdi_bench.experiment.config.schema import Config, config_from_dict, read_config
 from hdi_bench.experiment.executors.local import OnRecord, require_batch_memory, run_locally
 from hdi_bench.experiment.jobs import Job
 from hdi_bench.experiment.plan import Batch, pending_batches, plan_experiment
@@ -56,9 +57,14 @@ def _first_metric(record: Record) -> str:
     return f"{name.upper()} {'not defined' if value is None else format(value, '.4f')}"
 
 
-def read_configs(paths: Sequence[Path], repeats: int | None = None) -> list[Config]:
-    """Return the checked configs at `paths`. `repeats` overrides that of each file."""
-    configs = [read_config(path, repeats) for path in paths]
+def read_configs(
+    sources: Sequence[Path | Mapping[str, Any]], repeats: int | None = None
+) -> list[Config]:
+    """Return the checked configs of these files or dicts. `repeats` overrides that of each."""
+    configs = [
+        read_config(each, repeats) if isinstance(each, Path) else config_from_dict(each, repeats)
+        for each in sources
+    ]
     names = [config.name for config in configs]
     for name in names:
         if names.count(name) > 1:

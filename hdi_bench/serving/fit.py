@@ -15,6 +15,7 @@ from hdi_bench.data.read_options import ReadOptions
 from hdi_bench.errors import HdiBenchError, InputError
 from hdi_bench.evaluation import metrics
 from hdi_bench.evaluation.edges import each_once, undirected_note
+from hdi_bench.keywords import Holdout
 from hdi_bench.machine import core_count, require_memory, using_cores
 from hdi_bench.methods.by_name import setting_fields
 from hdi_bench.methods.method import Method
@@ -36,6 +37,7 @@ _WATCH_SECONDS = 0.5
 class _Request(Settings):
     seed: Seed = 0
     monitor: str | None = None
+    holdout: Holdout = "random"
 
 
 def fit_recommender(
@@ -48,7 +50,7 @@ def fit_recommender(
 ) -> Recommender:
     """Return `model` with these `settings`, fitted on `source`.
 
-    `options` are the seed, the monitor, the jobs and the features, each None unless given.
+    `options` are the seed, monitor, hold-out, jobs and features, each None unless given.
     `watch` gets a line on the progress, twice a second and at the end.
     """
     options = {key: value for key, value in options.items() if value is not None}
@@ -81,12 +83,19 @@ def fit_recommender(
 
         ratings = with_mirrors(ratings, ratings.name)
     method.check(ratings, bool(features))
+    if by_time := request.holdout == "time":
+        ratings.require_times("A hold-out by time")
+        if not ratings.has_time_order:
+            raise InputError(
+                f"A hold-out by time needs different times, but {ratings.name} has one."
+            )
     ratings, described = load_features(ratings, features, reading.encoding, add_ids=True)
     why_only_ranks = method.why_only_ranks(ratings)
     goal = _goal(monitor, why_only_ranks)
     needed = method.memory(ratings, described) + 32 * len(ratings)
     require_memory(needed, f"Fitting {method.name}", method.memory_advice(ratings))
     task = Task(ratings, seed=request.seed, monitor=stopping_error(goal.metric), threads=threads)
+    task = replace(task, by_time=by_time)
     task = replace(task, user_features=described.users, item_features=described.items)
     sizes = f"{len(ratings):,} {ratings.noun} of "
     sizes += f"{ratings.n_users:,} users and {ratings.n_items:,} items"
@@ -112,6 +121,12 @@ def fit_recommender(
         facts |= _compare_errors(method.name, validation, trial)
     if metrics.list_length(goal.metric):
         facts |= _compare_lists(method.name, validation, trial, goal)
+    if ratings.has_time_order and not by_time:
+        logger.info(
+            "A random hold-out flatters the model: expect worse scores on future %s. To measure "
+            "those, hold out the latest with `--holdout time` (in Python `holdout='time'`).",
+            ratings.noun,
+        )
     first = next(iter(validation))
     watch(f"Fitted {method.name} on {sizes}{label}. Validation {_figures(validation, [first])}.")
     if outcome.search:
@@ -121,6 +136,7 @@ def fit_recommender(
         "model": method.name,
         "settings": outcome.model.resolved(),
         "seed": request.seed,
+        "holdout": request.holdout,
         "validation": validation,
         **facts,
         "ratings": len(ratings),
@@ -150,41 +166,43 @@ def _figures(found: Mapping[str, float], names: Iterable[str]) -> str:
     return ", ".join(f"{name.upper()} {found[name]:.4f}" for name in names)
 
 
-def _compare_errors(name: str, errors: Mapping[str, float], trial: Task) -> dict[str, Any]:
-    """Log the held-out errors with those of the mean, and return the latter as a model's fact."""
+def _held_out(trial: Task) -> str:
     held = each_once(trial.validation or trial.train)
-    of_mean = errors_of_mean(trial.train, held)
+    if trial.by_time:
+        return f"the latest {len(held):,} {held.noun}"
+    return f"{len(held):,} held-out {held.noun}"
+
+
+def _compare_errors(name: str, errors: Mapping[str, float], trial: Task) -> dict[str, Any]:
+    """Log the held-out errors with those of `bias` and the mean, and return those as facts."""
+    of_mean = errors_of_mean(trial.train, each_once(trial.validation or trial.train))
+    bias, metric = Trained.of(fallback_for(trial), trial), trial.monitor
+    of_bias = validation_metrics(bias, trial, Goal(), predicts=True)
     logger.info(
-        "Validation on %s held-out ratings: RMSE %.4f, MAE %.4f. The mean scores %.4f and %.4f.",
-        *(f"{len(held):,}", errors["rmse"], errors["mae"], of_mean["rmse"], of_mean["mae"]),
+        "Validation on %s: %s. The model bias scores %.4f and %.4f, and the mean %.4f and %.4f.",
+        *(_held_out(trial), _figures(errors, metrics.ERRORS)),
+        *(of_bias["rmse"], of_bias["mae"], of_mean["rmse"], of_mean["mae"]),
     )
-    _warn_if_bias_wins(name, errors, trial)
-    return {"validation_of_mean": of_mean}
+    if round(errors[metric], 4) > round(of_bias[metric], 4):
+        logger.warning(
+            "%s loses to the simple model bias on the held-out ratings: %s %.4f against %.4f.",
+            *(name, metric.upper(), errors[metric], of_bias[metric]),
+        )
+    return {"validation_of_mean": of_mean, "validation_of_bias": of_bias}
 
 
 def _compare_lists(name: str, own: Mapping[str, float], trial: Task, goal: Goal) -> dict[str, Any]:
     """The same for the held-out ranking metrics and the model `popular`."""
-    held, names = each_once(trial.validation or trial.train), list(filter(metrics.list_length, own))
+    names = list(filter(metrics.list_length, own))
     popular = Trained.of(Popular().fit(trial), trial)
     of_popular = validation_metrics(popular, trial, goal, predicts=False)
     logger.info(
-        "Validation on %s held-out %s: %s. The model popular scores %s.",
-        *(f"{len(held):,}", held.noun, _figures(own, names), _figures(of_popular, names)),
+        "Validation on %s: %s. The model popular scores %s.",
+        *(_held_out(trial), _figures(own, names), _figures(of_popular, names)),
     )
     if round(own[goal.metric], 4) < round(of_popular[goal.metric], 4):
         logger.warning("%s loses to the simple model popular in %s.", name, goal.metric.upper())
     return {"validation_of_popular": of_popular}
-
-
-def _warn_if_bias_wins(name: str, own_errors: Mapping[str, float], trial: Task) -> None:
-    held, metric = each_once(trial.validation or trial.train), trial.monitor
-    predictions, _ = Trained.of(fallback_for(trial), trial).predict(held.users, held.items)
-    of_bias = metrics.errors(predictions, held.values)[metric]
-    if round(own_errors[metric], 4) > round(of_bias, 4):
-        logger.warning(
-            "%s loses to the simple model bias on the held-out ratings: %s %.4f against %.4f.",
-            *(name, metric.upper(), own_errors[metric], of_bias),
-        )
 
 
 @contextmanager

@@ -1,10 +1,10 @@
 """A trained model that takes and returns the user's own ids."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+Id = str | bytes | float | np.number[Any]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recommender(ModelContents):
@@ -53,7 +55,19 @@ class Recommender(ModelContents):
         users, items = len(self.user_ids), len(self.item_ids)
         return f"<hdi-bench model {self.about['model']}: {users:,} users, {items:,} items>"
 
+    @overload
+    def predict(
+        self, users: Id, items: Id, times: Any = None, jobs: int | None = None
+    ) -> np.float32:
+        """Predict the rating of a single user and item."""
+
+    @overload
     def predict(self, users: Any, items: Any, times: Any = None, jobs: int | None = None) -> Floats:
+        """Predict an array of ratings."""
+
+    def predict(
+        self, users: Any, items: Any, times: Any = None, jobs: int | None = None
+    ) -> Floats | np.float32:
         """Predict a rating for each pair of a user and an item. Unknown ids are allowed.
 
         Args:
@@ -237,6 +251,42 @@ class Recommender(ModelContents):
             threads, new = core_count(), load(ratings, read_options(self))
         features = {"user_features": user_features, "item_features": item_features}
         return update(self, new, features, threads)
+
+    def evaluate(
+        self,
+        ratings: Any,
+        metrics: str | Sequence[str] = (),
+        *,
+        interval: float = 0.9,
+        favourite: float | None = None,
+        jobs: int | None = None,
+    ) -> "pd.DataFrame":
+        """Score the model on ratings that it has not seen, beside `bias` and `popular`.
+
+        Args:
+            ratings: Anything that `hb.load` takes. Pairs that the model has are left out.
+            metrics: Names such as "rmse" or "ndcg@10". By default, errors, interval coverage and
+                ranking, as far as the model has them. docs/evaluating.md lists them.
+            interval: The level of the prediction intervals to check.
+            favourite: The lowest rating that counts as liked, for ranking metrics.
+            jobs: The most cores to use. None uses all of them.
+
+        Returns:
+            The column `model` and one for each metric, with this model in the first row. A value
+            that is not defined is NaN. `attrs` counts the `scored`, `cold` and `left_out` pairs.
+
+        Raises:
+            InputError: The ratings do not suit the model, or none is new to it.
+        """
+        from hdi_bench.serving.evaluate import Request, evaluate
+
+        names = [metrics] if isinstance(metrics, str) else metrics or ()
+        request = Request.parse({"metrics": names, "interval": interval, "favourite": favourite})
+        with using_cores(jobs):
+            given = load(ratings, read_options(self))
+        found = evaluate(self, given, request, core_count(jobs))
+        found.log_notes()
+        return found.to_frame()
 
     def user_factors(self) -> "pd.DataFrame":
         """Export the users' factors.

@@ -7,10 +7,11 @@ import pytest
 import hdi_bench as hb
 from hdi_bench.evaluation.metrics import errors, is_favourite, lowest_favourite
 from hdi_bench.evaluation.splits import Split
-from hdi_bench.experiment.final_score import Scoring, score
+from hdi_bench.experiment.final_score import score
 from hdi_bench.kernels.dot_products import item_panels, score_block
 from hdi_bench.kernels.row_layout import as_rows
 from hdi_bench.kernels.top_k import best_items
+from hdi_bench.methods.scoring import Scoring
 from hdi_bench.models.baselines import Constant
 from hdi_bench.models.trained import Trained
 

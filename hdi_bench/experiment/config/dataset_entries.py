@@ -21,6 +21,7 @@ _PART_KEYS = {"train": TRAIN, "validation": VALIDATION, "test": TEST}
 class _Keys(ReadOptions):
     name: str | None = None
     path: str | None = None
+    data: str | None = None
     train: str | None = None
     validation: str | None = None
     test: str | None = None
@@ -34,45 +35,56 @@ class DatasetEntry:
     """One dataset of a config: its label, where its ratings are and how to read them."""
 
     label: str
-    name_or_path: str | Path | None
-    """A catalogue name or a file, unless the dataset comes in `given` parts."""
-    given: Mapping[int, Path]
+    data: Any
+    """A catalogue name, a `Path` or a table in memory. None if the dataset has `given` parts."""
+    given: Mapping[int, Any]
     options: ReadOptions
-    features: Mapping[str, Path] = field(default_factory=dict)
+    features: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, value: Any, folder: Path) -> Self:
-        """Return the checked entry for a config's `value`. Paths are relative to `folder`."""
+    def parse(cls, value: Any, folder: Path, tables: Mapping[str, Any] | None = None) -> Self:
+        """Return the checked entry for a config's `value`. Paths are relative to `folder`.
+
+        A text that is a key of `tables` stands for that table, wherever a path can.
+        """
+        tables = tables or {}
         if isinstance(value, str):
             value = {"name" if value.lower() in dataset_names() else "path": value}
         if not isinstance(value, Mapping):
             raise InputError("should be a name, a path, or keys such as {path: ratings.csv}.")
         entry = _Keys.parse(value)
-        places = {key: getattr(entry, key) for key in ("name", "path", *_PART_KEYS)}
+        places = {key: getattr(entry, key) for key in ("name", "path", "data", *_PART_KEYS)}
         places = {key: text for key, text in places.items() if text is not None}
-        if set(places) not in ({"name"}, {"path"}, {"train", "test"}, set(_PART_KEYS)):
+        if set(places) not in ({"name"}, {"path"}, {"data"}, {"train", "test"}, set(_PART_KEYS)):
             raise InputError("needs one of: name; path; train and test, with validation if any.")
         if entry.name is not None and entry.name.lower() not in dataset_names():
             hint = suggest(entry.name, dataset_names())
             raise SettingError(f"unknown dataset '{entry.name}'. {hint}", "name")
-        paths = {key: _path(text, folder) for key, text in places.items() if key != "name"}
-        features = {k: _path(text, folder) for k in FEATURE_KEYS if (text := getattr(entry, k))}
-        for key, path in (paths | features).items():
-            with within() if key == "path" else within(key):
-                require_available(path)
+        texts = places | {key: text for key in FEATURE_KEYS if (text := getattr(entry, key))}
+        found: dict[str, Any] = {}
+        for key, text in texts.items():
+            if key == "name":
+                found[key] = text
+            elif text in tables:
+                found[key] = tables[text]
+            else:
+                found[key] = _path(text, folder)
+                with within() if key == "path" else within(key):
+                    require_available(found[key])
+        first_key, first_text = next(iter(places.items()))
         return cls(
-            entry.label or next(iter(places.values())),
-            entry.name or paths.get("path"),
-            {part: paths[key] for key, part in _PART_KEYS.items() if key in paths},
+            entry.label or (first_text.strip("<>") if first_text in tables else first_text),
+            None if first_key in _PART_KEYS else found[first_key],
+            {part: found[key] for key, part in _PART_KEYS.items() if key in found},
             ReadOptions.parse({k: v for k, v in value.items() if k in ReadOptions.model_fields}),
-            features,
+            {key: found[key] for key in FEATURE_KEYS if key in found},
         )
 
     def load(self) -> tuple[Ratings, Parts | None]:
         """Return the ratings, and the part of each one if the entry is a given split."""
-        if self.name_or_path is None:
+        if self.data is None:
             return load_parts(self.given, self.options)
-        return load(self.name_or_path, self.options), None
+        return load(self.data, self.options), None
 
 
 def _path(text: str, folder: Path) -> Path:

@@ -1,5 +1,6 @@
 """A config file, checked in full before any work starts."""
 
+import hashlib
 import logging
 import re
 from collections.abc import Iterable, Mapping
@@ -22,6 +23,7 @@ from hdi_bench.evaluation.metrics import (
 )
 from hdi_bench.evaluation.splits import SplitPlan
 from hdi_bench.experiment.config.dataset_entries import DatasetEntry
+from hdi_bench.experiment.config.dicts import Spelling
 from hdi_bench.experiment.config.model_entries import MAX_MODELS, ModelEntry, models_of
 from hdi_bench.experiment.config.split_entries import splits_of
 from hdi_bench.experiment.config.strict_yaml import MAX_BYTES, Document
@@ -33,6 +35,7 @@ from hdi_bench.settings import SettingError, Settings, within
 
 logger = logging.getLogger(__name__)
 
+DEFAULT_SPLIT = "7:1:2"
 MAX_REPEATS = 1000
 MAX_RUNS = 100_000
 
@@ -43,7 +46,7 @@ class _Keys(Settings):
     datasets: Any = None
     model: Any = None
     models: Any = None
-    split: Any = "7:1:2"
+    split: Any = DEFAULT_SPLIT
     seed: Seed | None = None
     seeds: Annotated[list[Seed], Field(min_length=1, max_length=MAX_REPEATS)] | None = None
     repeats: int | None = Field(None, ge=1, le=MAX_REPEATS)
@@ -69,7 +72,12 @@ class Config:
     """The file's content, for the report."""
     original: Any
     """The same, but as it was before `reproduce` chose other datasets."""
-    path: Path
+    path: Path | None
+    """The file, or None for a dict."""
+
+    def error(self, problem: str) -> InputError:
+        """Return the error for a `problem` with this config, which names its file if it has one."""
+        return InputError(problem if self.path is None else f"{self.path}: {problem}")
 
     @property
     def methods(self) -> dict[str, Method]:
@@ -85,8 +93,8 @@ class Config:
         monitor = self.monitor if "monitor" in self.written else metrics[0]
         for key, names in {"metrics": metrics, "monitor": [monitor]}.items():
             if errors := [name for name in names if not list_length(name)]:
-                raise InputError(
-                    f"{self.path}: {key}: {errors[0]} needs predicted ratings, but {reason}. "
+                raise self.error(
+                    f"{key}: {errors[0]} needs predicted ratings, but {reason}. "
                     f"Name a ranking metric, such as ndcg@10, or leave `{key}` out."
                 )
         return replace(self, metrics=metrics, monitor=monitor)
@@ -102,42 +110,67 @@ class Config:
 
 def read_config(path: Path, repeats: int | None = None) -> Config:
     """Return the checked config at `path`. `repeats` overrides that of the file."""
-    if repeats is not None and not 1 <= repeats <= MAX_REPEATS:
-        raise InputError(f"repeats must be from 1 to {MAX_REPEATS:,}, found {repeats}.")
+    _check_repeats(repeats)
     _refuse_ratings(path)
     document = Document.read(path)
     if not isinstance(document.value, Mapping):
         raise InputError(f"{path} should hold keys, such as 'dataset:' and 'models:'.")
     with document.locating():
-        model_keys = {*LoopSettings.model_fields, "predictor", "loss", "rank", "init", "lr", "reg"}
-        model_keys |= {"tune", "label", "per_dataset"}
-        if misplaced := document.value.keys() & model_keys:
-            key = min(misplaced)
-            raise SettingError(f"belongs in a model's entry, like {{model: sgd, {key}: ...}}.", key)
-        keys = _Keys.parse(document.value)
-        config = Config(
-            keys.name or path.stem,
-            sources := _labelled(keys, "dataset", lambda entry: _source(entry, path.parent)),
-            _labelled(keys, "model", lambda entry: models_of(entry, sources)),
-            _splits(keys.split),
-            _seeds(keys, repeats),
-            _monitor(keys.monitor),
-            metrics := _metrics(keys.metrics),
-            {name: METRICS[name] for name in metrics if name in METRICS},
-            keys.favourite,
-            written=document.value,
-            original=document.value,
-            path=path,
-        )
-        if keys.favourite is not None and not any(
-            map(list_length, [*config.metrics, config.monitor])
-        ):
-            raise SettingError("needs a ranking metric, such as metrics: recall@10.", "favourite")
-    if "split" in document.value and all(source.given for source in config.sources.values()):
-        logger.warning("%s: the datasets' own train and test files overrule `split`.", path)
+        return _checked(document.value, path.stem, path, {}, repeats)
+
+
+def config_from_dict(values: Mapping[str, Any], repeats: int | None = None) -> Config:
+    """Return the checked config that has the keys of a YAML file, and may hold tables.
+
+    Its default name follows from its content, so that different dicts keep their own results.
+    """
+    _check_repeats(repeats)
+    spelling = Spelling()
+    written = spelling.of_config(values)
+    name = f"experiment-{hashlib.sha256(repr(written).encode()).hexdigest()[:8]}"
+    return _checked(written, name, None, spelling.tables, repeats)
+
+
+def _check_repeats(repeats: int | None) -> None:
+    if repeats is not None and not 1 <= repeats <= MAX_REPEATS:
+        raise InputError(f"repeats must be from 1 to {MAX_REPEATS:,}, found {repeats}.")
+
+
+def _checked(
+    written: Mapping[str, Any],
+    default_name: str,
+    path: Path | None,
+    tables: Mapping[str, Any],
+    repeats: int | None,
+) -> Config:
+    model_keys = {*LoopSettings.model_fields, "predictor", "loss", "rank", "init", "lr", "reg"}
+    model_keys |= {"tune", "label", "per_dataset"}
+    if misplaced := written.keys() & model_keys:
+        key = min(misplaced)
+        raise SettingError(f"belongs in a model's entry, like {{model: sgd, {key}: ...}}.", key)
+    keys, folder = _Keys.parse(written), path.parent if path else Path()
+    config = Config(
+        keys.name or default_name,
+        sources := _labelled(keys, "dataset", lambda entry: _source(entry, folder, tables)),
+        _labelled(keys, "model", lambda entry: models_of(entry, sources)),
+        _splits(keys.split),
+        _seeds(keys, repeats),
+        _monitor(keys.monitor),
+        metrics := _metrics(keys.metrics),
+        {name: METRICS[name] for name in metrics if name in METRICS},
+        keys.favourite,
+        written=written,
+        original=written,
+        path=path,
+    )
+    if keys.favourite is not None and not any(map(list_length, [*config.metrics, config.monitor])):
+        raise SettingError("needs a ranking metric, such as metrics: recall@10.", "favourite")
+    origin = path or "The config"
+    if "split" in written and all(source.given for source in config.sources.values()):
+        logger.warning("%s: the datasets' own train and test files overrule `split`.", origin)
     runs = sum(config.runs(split) for label in config.sources for split in config.splits_on(label))
     if runs > MAX_RUNS:
-        raise InputError(f"{path} asks for {runs:,} runs, and the limit is {MAX_RUNS:,}.")
+        raise InputError(f"{origin} asks for {runs:,} runs, and the limit is {MAX_RUNS:,}.")
     return config
 
 
@@ -150,13 +183,16 @@ def _refuse_ratings(path: Path) -> None:
     if is_data:
         raise InputError(
             f"{path} is not a YAML config. To train one model on these ratings, use "
-            f"`hdi-bench fit {path} --out model.npz`. To compare models, write a config with the "
-            f"lines `dataset: {path}` and `models: [bias, auto]`, and give that file instead."
+            f"`hdi-bench fit {path} --out model.npz`. To compare models, use "
+            f"`hdi-bench compare {path}`, or write a config with the lines `dataset: {path}` and "
+            "`models: [bias, auto]`, and give that file instead."
         )
 
 
-def _source(entry: Any, folder: Path) -> Iterable[tuple[str, DatasetEntry]]:
-    source = DatasetEntry.parse(entry, folder)
+def _source(
+    entry: Any, folder: Path, tables: Mapping[str, Any]
+) -> Iterable[tuple[str, DatasetEntry]]:
+    source = DatasetEntry.parse(entry, folder, tables)
     return [(source.label, source)]
 
 
