@@ -26,6 +26,8 @@ class Factors(Scorer):
         mean: The constant that is added to every prediction.
         user_prior: Set by `fold_in` and `without_users`: the mean of the trained users' rows,
             above their covariance.
+        schedule: Set by a gradient model, for updates: the settings of each pass that it made.
+        end_of_fit: Set with `schedule`: the mean squared training error, and the number of ratings.
     """
 
     user_factors: Array
@@ -34,6 +36,8 @@ class Factors(Scorer):
     item_bias: Array | None = None
     mean: float = 0.0
     user_prior: Array | None = field(default=None, kw_only=True)
+    schedule: Array | None = field(default=None, kw_only=True)
+    end_of_fit: Array | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         shapes = np.shape(self.user_factors), np.shape(self.item_factors)

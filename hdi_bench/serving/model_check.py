@@ -241,6 +241,7 @@ def _check_scorer(group: str, scorer: Scorer, users: int, items: int) -> None:
         scorer.require_shape(users, items)
         lanes = BIAS_LANES + scorer.user_factors.shape[1]
         _require_shapes(group, values, user_prior=(lanes + 1, lanes))
+        _check_schedule(group, scorer)
         _require(users or scorer.user_prior is not None, f"it lacks {group}.user_prior")
         arrays = {name: value for name, value in values.items() if np.ndim(value)}
         _require_shapes(group, arrays, user_bias=(users,), item_bias=(items,))
@@ -249,6 +250,15 @@ def _check_scorer(group: str, scorer: Scorer, users: int, items: int) -> None:
         _require(scorer.lowest <= scorer.highest, f"{group}.lowest is above {group}.highest")
         for name in ("unit", "user_noise", "item_noise"):
             _require(np.min(values[name]) >= 0, f"{group}.{name} is negative")
+
+
+def _check_schedule(group: str, scorer: Factors) -> None:
+    schedule, end = scorer.schedule, scorer.end_of_fit
+    if schedule is not None or end is not None:
+        fits = schedule is not None and np.ndim(schedule) == 2 and len(schedule)
+        _require(fits, f"{group}.schedule is not a table of passes")
+        fits = end is not None and np.shape(end) == (2,) and end.min() >= 0
+        _require(fits, f"{group}.end_of_fit is not an error and a count")
 
 
 def _is_built_in_model(name: str) -> bool:

@@ -59,7 +59,7 @@ _STORED_NAMES = {
 }
 """The fields of `Posterior` that a file stores under another name."""
 _OPTIONAL_FIELDS = {
-    Factors: ["user_prior"],
+    Factors: ["user_prior", "schedule", "end_of_fit"],
     Posterior: [
         "variance_by_count",
         "baseline_mix",

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.errors import DivergedError
-from hdi_bench.models.contract import MAX_ITERATIONS, Model, Part
+from hdi_bench.models.contract import MAX_ITERATIONS, Model, Part, Scorer
 from hdi_bench.models.factors import Factors
 from hdi_bench.models.gradient.controllers import Controller
 from hdi_bench.models.gradient.star_task import StarTask
@@ -16,6 +16,11 @@ from hdi_bench.models.gradient.swarms import Steering
 from hdi_bench.models.gradient.tracing import float_settings
 from hdi_bench.models.gradient.trainer import Trainer
 from hdi_bench.models.gradient.training import Replay, Training, make_pass
+from hdi_bench.models.gradient.warm_start import (
+    can_resume,
+    resumable,
+    resume,
+)
 from hdi_bench.models.provenance import is_built_in
 from hdi_bench.models.task import Task
 
@@ -95,7 +100,16 @@ class GradientModel(Model):
             raise DivergedError(
                 "Diverged when trained again on all ratings. Try a smaller learning rate."
             )
-        return stars.in_ratings_units(trainer.scorer())
+        return resumable(trainer, stars, replay.passes)
+
+    def update(self, task: Task, previous: Scorer, changed: Ratings) -> Scorer:
+        """A few of the fit's own passes from the rows that were learned, or else a fresh fit."""
+        if isinstance(previous, Factors) and can_resume(self.trainer, previous, task.train):
+            trainer, stars = self.start(task)
+            factors = resume(trainer, stars, previous, changed, sorted(self.float_settings))
+            if factors is not None:
+                return factors
+        return super().update(task, previous, changed)
 
     def start(self, task: Task) -> tuple[Trainer, StarTask]:
         """Return a copy of the trainer with its start values, and the task that it trains on."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from hdi_bench.data.ratings import Ratings
@@ -10,6 +11,7 @@ from hdi_bench.errors import InputError
 from hdi_bench.kernels.row_layout import Side, as_rows
 from hdi_bench.kernels.sgd.settings import PassSettings
 from hdi_bench.models.baselines import mean_rating
+from hdi_bench.models.factors import Factors
 from hdi_bench.models.gradient.table_trainer import TableTrainer
 from hdi_bench.models.registry import built_in
 from hdi_bench.models.solver_input import RowRatings
@@ -17,6 +19,7 @@ from hdi_bench.models.task import Task
 
 # Their error swings from pass to pass, and with momentum it rises for several passes at the start.
 _DEFAULTS = {"init": None, "patience": 20}
+_LEAST_RESUMED = 0.01  # of the mean factor: multiplying never moves a factor off zero
 
 
 @built_in("nlf", **_DEFAULTS)
@@ -37,6 +40,13 @@ class Nlf(TableTrainer):
         self.sides = by_user, task.shared.get("by item", lambda: by_user.transposed(train.n_items))
         self.tables += map(as_rows, self.tables[:2])  # the values before the last update
         self.spare = [as_rows(table) for table in self.tables[:2]]
+
+    def resume(self, factors: Factors) -> None:
+        super().resume(factors)
+        for current, previous in zip(self.tables[:2], self.tables[2:], strict=True):
+            own = current[:, self.layout.factors]
+            np.maximum(own, _LEAST_RESUMED * own.mean(), out=own)
+            previous[:] = current
 
     def largest_start(self, train: Ratings) -> float:
         return self.init or 2 * float((max(mean_rating(train), 1e-6) / self.rank) ** 0.5)

@@ -47,3 +47,12 @@ class StarTask:
             None if bias is None else np.multiply(bias, unit) for bias in biases
         )
         return Factors(users, items, user_bias, item_bias, self.scale.zero + unit * factors.mean)
+
+    def in_star_units(self, factors: Factors) -> Factors:
+        """Return `factors`, which are in the ratings' units, in stars."""
+        unit, root = self.scale.unit, math.sqrt(self.scale.unit)
+        user_bias, item_bias = (
+            None if bias is None else bias / unit for bias in (factors.user_bias, factors.item_bias)
+        )
+        tables = factors.user_factors / root, factors.item_factors / root, user_bias, item_bias
+        return Factors(*tables, (factors.mean - self.scale.zero) / unit)

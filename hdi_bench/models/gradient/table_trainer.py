@@ -37,6 +37,25 @@ class TableTrainer(Trainer):
             for side, count in zip(Side, counts, strict=True)
         ]
 
+    def resume(self, factors: Factors) -> None:
+        """Replace the start values with these rows, in stars. A rule's or a loss's state is new."""
+        self.tables[Side.USER][:] = self.layout.table(
+            Side.USER, factors.user_factors, factors.user_bias
+        )
+        self.tables[Side.ITEM][:] = self.layout.table(
+            Side.ITEM, factors.item_factors, factors.item_bias
+        )
+        if self.biased:
+            self.mean = factors.mean
+
+    def shrink(self, keep: float) -> None:
+        """Move all factors towards their mean. `keep` is the share of the distance that stays."""
+        for table in self.tables[:2]:
+            factors = table[:, self.layout.factors]
+            centre = factors.mean(axis=0)
+            factors *= np.float32(keep)
+            factors += np.float32(1 - keep) * centre
+
     def largest_start(self, train: Ratings) -> float:
         """Return the upper bound of the factors' start values."""
         return self.init
