@@ -18,6 +18,7 @@ NAMES = (
     "experiments",
     "reading",
     "serving",
+    "lists",
     "updating",
     "auto",
     "features",

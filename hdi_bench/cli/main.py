@@ -15,7 +15,7 @@ from hdi_bench.cli.experiment_commands import init, models, run, splits
 from hdi_bench.cli.output import say
 from hdi_bench.cli.report_commands import report, table
 from hdi_bench.cli.reproduce_command import reproduce
-from hdi_bench.cli.serving_commands import fit, predict, recommend
+from hdi_bench.cli.serving_commands import fit, predict, recommend, similar
 from hdi_bench.cli.single_options import SingleOptionsCommand
 from hdi_bench.cli.update_command import update
 from hdi_bench.errors import DataWarning, HdiBenchError
@@ -28,7 +28,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (init, run, table, splits, models, report, reproduce, fit, predict, recommend):
+for command in (
+    init,
+    run,
+    table,
+    splits,
+    models,
+    report,
+    reproduce,
+    fit,
+    predict,
+    recommend,
+    similar,
+):
     app.command()(command)
 for command in (update, evaluate, compare):
     app.command()(command)

@@ -1,8 +1,11 @@
-"""The commands `fit`, `predict` and `recommend`, which train and use one model."""
+"""The commands `fit`, `predict`, `recommend` and `similar`, which train and use one model."""
 
+import re
 import sys
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -15,12 +18,25 @@ if TYPE_CHECKING:
     from hdi_bench.data.read_options import ReadOptions
 
 _PREDICTIONS = FileKind.table("a table of predictions", "user,item,prediction,cold(,low,high)?")
-_RECOMMENDATIONS = FileKind.table("a table of recommendations", "user,rank,item(,prediction)?")
+_RECOMMENDATIONS = "a table of recommendations", "user,rank,item(,prediction)?"
+_SIMILAR = "a table of similar items", "item,rank,similar,similarity"
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model that `fit` saved.")]
 Output = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A .csv or .parquet file. By default, CSV on stdout."),
+]
+Candidates = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Choose only from the items in this file.")
+]
+Exclude = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Leave out the items in this file.")
+]
+MinRatings = Annotated[
+    int, typer.Option(metavar="N", help="Leave out items with fewer ratings.", show_default=False)
+]
+LabelsFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Add this table's columns, such as titles.")
 ]
 
 
@@ -119,23 +135,86 @@ def recommend(
     ratings: Annotated[
         str | None, typer.Option(metavar="NEW", help="New ratings to fold in, with no retraining.")
     ] = None,
+    candidates: Candidates = None,
+    exclude: Exclude = None,
+    min_ratings: MinRatings = 0,
+    order: Annotated[
+        Literal["likely", "rating"] | None,
+        typer.Option(help="What a user is likely to rate and like, or the highest prediction."),
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Name the user's rated items that count most.")
+    ] = False,
+    labels: LabelsFile = None,
     out: Output = None,
     jobs: Jobs = None,
     plugins: Plugins = None,
     *,
     reading: "ReadOptions",
 ) -> None:
-    """List the best items that users have not rated."""
+    """List the best items that users have not rated.
+
+    A file of candidates or exclusions is a list of ids, or a table with an item column. With a
+    user column too, each user has their own.
+    """
     from hdi_bench.data.load import load
     from hdi_bench.machine import using_cores
     from hdi_bench.serving.recommender import load_model, read_options
 
     load_plugins(plugins)
-    _require_table(out, _RECOMMENDATIONS, [model, ratings])
     fitted = load_model(model)
     with using_cores(jobs):
         new = None if ratings is None else load(ratings, read_options(fitted, reading))
-    _write(fitted.recommendation_tables(users or None, top, new, jobs), out)
+    tables = fitted.recommendation_tables(
+        *(users or None, top, new, jobs),
+        candidates=candidates,
+        exclude=exclude,
+        min_ratings=min_ratings,
+        order=order,
+        explain=explain,
+        labels=labels,
+        encoding=reading.encoding,
+    )
+    _write_lists(tables, out, *_RECOMMENDATIONS, [model, ratings, candidates, exclude, labels])
+
+
+def similar(
+    model: ModelFile,
+    items: Annotated[list[str], typer.Option("--item", metavar="ID", help="Repeatable.")],
+    more_items: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", hidden=True)] = None,
+    top: Annotated[int, typer.Option(metavar="K", help="Similar items for each item.")] = 10,
+    candidates: Candidates = None,
+    exclude: Exclude = None,
+    min_ratings: MinRatings = 0,
+    labels: LabelsFile = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of these files, if it is not UTF-8.")
+    ] = None,
+    out: Output = None,
+    plugins: Plugins = None,
+) -> None:
+    """List the items that are most like the given ones."""
+    from hdi_bench.models.similarity import Similarity
+    from hdi_bench.serving.lists.similar import similar_table
+    from hdi_bench.serving.recommender import list_files, load_model
+
+    load_plugins(plugins)
+    fitted = load_model(model)
+    files = list_files(fitted, candidates, exclude, min_ratings, labels, encoding)
+    similarity = Similarity.of(fitted.trained, fitted.rated)
+    table = similar_table(fitted, similarity, items + (more_items or []), top, *files)
+    _write_lists(iter([table]), out, *_SIMILAR, [model, candidates, exclude, labels])
+
+
+def _write_lists(
+    tables: Iterator[Any], out: Path | None, name: str, plain_header: str, inputs: Inputs
+) -> None:
+    """Labels can have any name, so only these very columns tell them from a user's own notes."""
+    first = next(tables)
+    names = (re.escape(column.replace('"', '""')) for column in first.column_names)
+    own_header = ",".join(f'"?\'?{column}"?' for column in names)
+    _require_table(out, FileKind.table(name, f"{plain_header}|{own_header}"), inputs)
+    _write(chain([first], tables), out)
 
 
 def _require_table(out: Path | None, kind: FileKind, inputs: Inputs) -> None:

@@ -12,21 +12,44 @@ from hdi_bench.kernels.jit.vectors import lanes_at_least, load
 _SCAN = 64
 _NO_ITEM = np.uint64(2**64 - 1)  # sorts last, and its low half reads as UNKNOWN
 
+Sets = tuple[Indices, Offsets, Indices]
+"""The number of each row's set of items or UNKNOWN, where each set starts, and the items."""
+_NO_SETS: Sets = np.zeros(0, np.int32), np.zeros(1, np.int64), np.zeros(0, np.int32)
+
+
+@kernel
+def _items_of(sets: Any, row: int) -> Any:
+    of_row, starts, items = sets
+    if len(of_row) == 0 or of_row[row] == UNKNOWN:
+        return items[:0]
+    return items[starts[of_row[row]] : starts[of_row[row] + 1]]
+
 
 @kernel
 def _mask_and_group(
-    scores: Floats, penalty: Floats, users: Indices, rated: Any, masked: Floats, maxima: Floats
+    scores: Floats,
+    offsets: Floats,
+    rated: Any,
+    excluded: Any,
+    candidates: Any,
+    masked: Floats,
+    maxima: Floats,
 ) -> None:
     """Copy scores, less those ruled out, and find the maximum of each interleaved group."""
-    starts, items = rated
-    for row in range(len(users)):
+    for row in range(len(masked)):
         source, target, best = scores[row], masked[row], maxima[row]
-        for item in range(len(penalty)):
-            target[item] = source[item] + penalty[item]  # also turns -0.0 into 0.0
-        target[len(penalty) :] = -np.inf
-        if users[row] != UNKNOWN:
-            for k in range(starts[users[row]], starts[users[row] + 1]):
-                target[items[k]] = -np.inf
+        if len(candidates[0]):
+            target[:] = -np.inf
+            for item in _items_of(candidates, row):
+                target[item] = source[item] + offsets[item]
+        else:
+            for item in range(len(offsets)):
+                target[item] = source[item] + offsets[item]  # also turns -0.0 into 0.0
+            target[len(offsets) :] = -np.inf
+        for item in _items_of(rated, row):
+            target[item] = -np.inf
+        for item in _items_of(excluded, row):
+            target[item] = -np.inf
         best[:] = -np.inf
         for start in range(0, len(target), len(best)):
             piece = target[start : start + len(best)]
@@ -59,20 +82,28 @@ def _collect(scores: Floats, thresholds: Floats, top: int, keys: Array, counts: 
 
 
 def best_items(
-    scores: Floats, top: int, penalty: Floats, users: Indices, rated: tuple[Offsets, Indices]
+    scores: Floats,
+    top: int,
+    offsets: Floats,
+    users: Indices,
+    rated: tuple[Offsets, Indices],
+    excluded: Sets | None = None,
+    candidates: Sets | None = None,
 ) -> Indices:
     """Each row's `top` best items, best first, with ties going to the lower index.
 
-    Items that row's user has `rated` (starts and items), and those whose `penalty` is -inf rather
-    than zero, are left out. A row with too few items ends in UNKNOWN. `scores` may carry
-    padding beyond the last user and item.
+    Each item's entry in `offsets` is added to its scores, and -inf leaves it out. So are the items
+    that the row's user has `rated` (starts and items), its `excluded` ones, and all but its
+    `candidates`. A row with too few items ends in UNKNOWN. `scores` may carry padding beyond the
+    last user and item.
     """
-    n_rows, n_items = len(users), len(penalty)
+    n_rows, n_items = len(users), len(offsets)
     if len(scores) < n_rows or scores.shape[1] < n_items:
         raise ValueError(f"expected scores for {n_rows} users and {n_items} items")
     masked = np.empty((n_rows, -(-n_items // _SCAN) * _SCAN), np.float32)
     maxima = np.empty((n_rows, min(max(3 * top, 2 * _SCAN), masked.shape[1])), np.float32)
-    _mask_and_group(np.ascontiguousarray(scores, np.float32), penalty, users, rated, masked, maxima)
+    sets = (users, *rated), tuple(excluded or _NO_SETS), tuple(candidates or _NO_SETS)
+    _mask_and_group(np.ascontiguousarray(scores, np.float32), offsets, *sets, masked, maxima)
     # `top` groups each hold a score at least this high, so nothing below it can be among the best.
     maxima.partition(-top, axis=1)
     keys = np.empty((n_rows, n_items + 1), np.uint64)

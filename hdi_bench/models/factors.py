@@ -100,7 +100,7 @@ class Factors(Scorer):
         """
         lanes = self._layout.factors.stop
         trained = self._user_rows[:, :lanes].astype(np.float64)
-        prior = self._prior()
+        prior = self.prior()
         centre, covariance = prior[0], prior[1:]
         rows = np.vstack([trained, np.tile(centre, (new.n_users - len(trained), 1))])
         for user in np.flatnonzero(new.user_counts):
@@ -114,7 +114,12 @@ class Factors(Scorer):
         factors = learned[:, self._layout.factors]
         return replace(self, user_factors=factors, user_bias=bias, user_prior=prior)
 
-    def _prior(self) -> Array:
+    def prior(self) -> Array:
+        """Give the Gaussian prior that `fold_in` uses for a user's row.
+
+        Returns:
+            The mean of the trained users' rows, above their covariance.
+        """
         if self.user_prior is not None:
             return self.user_prior
         trained = self._user_rows[:, : self._layout.factors.stop].astype(np.float64)
@@ -125,7 +130,7 @@ class Factors(Scorer):
         if has_more_fields and type(self).without_users is Factors.without_users:
             return super().without_users()  # a subclass's own fields may hold users
         factors, bias = self.user_factors[:0], None if self.user_bias is None else np.zeros(0)
-        return replace(self, user_factors=factors, user_bias=bias, user_prior=self._prior())
+        return replace(self, user_factors=factors, user_bias=bias, user_prior=self.prior())
 
     def factor_tables(self) -> tuple[dict[str, Floats], dict[str, Floats]]:
         users = _columns(self.user_factors, self.user_bias)

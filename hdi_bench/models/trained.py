@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from hdi_bench.models.baselines import Bias, Biases, fallback_for, tails_for
 from hdi_bench.models.both_ways import BothWays, oriented
 from hdi_bench.models.contract import Scorer, predict_all_items
 from hdi_bench.models.factors import Factors
+from hdi_bench.models.list_rules import NO_RULES, ItemSets, ListRules
 from hdi_bench.models.task import Task
 from hdi_bench.threads import parallel_map
 
@@ -103,6 +104,10 @@ class Trained:
     def is_unknown_user(self, users: Indices) -> Flags:
         """Return whether each of `users` has neither training ratings nor features."""
         return ~self._known_users[users]
+
+    def is_unknown_item(self, items: Indices) -> Flags:
+        """Return whether each of `items` has neither training ratings nor features."""
+        return ~self._known_items[items]
 
     def _mark_cold(self, users: Indices, items: Indices) -> tuple[Indices, Indices]:
         return (
@@ -199,36 +204,85 @@ class Trained:
             raise DivergedError("Diverged: some predictions are not finite.")
         return values.clip(np.float32(self.scale[0]), np.float32(self.scale[1]))
 
+    @property
+    def ranks_by_rating(self) -> bool:
+        """Whether the scorer's own order is that of its predicted ratings."""
+        by_rating = Scorer.ranking_scores, Factors.ranking_scores, Biases.ranking_scores
+        return type(self.scorer).ranking_scores in by_rating
+
     def top_items(
-        self, users: Indices, top: int, rated: Rated, threads: int = 1
+        self, users: Indices, top: int, rated: Rated, threads: int = 1, rules: ListRules = NO_RULES
     ) -> Iterator[tuple[Indices, Indices]]:
         """Yield batches of `users` with their `top` items, best first: none `rated` or unknown."""
         n_items = len(self.item_counts)
         top = min(top, n_items)
+        if not len(users):
+            yield users, np.zeros((0, top), np.int32)
+        offsets = self._unlisted
+        if rules.allowed is not None:
+            offsets = np.where(rules.allowed, offsets, np.float32(-np.inf))
         block = max(16, _SCORES_PER_BLOCK // n_items // 4 * 4)
-        if len(users) <= block:
-            best = self._rank(users, top, rated) if len(users) else np.zeros((0, top), np.int32)
-            yield users, best
-            return
+
+        def rank(start: int) -> Indices:
+            lists = slice(start, start + block)
+            return self._rank(users[lists], top, rated, offsets, rules.of_lists(lists))
+
         at_once = block * max(1, min(_LISTED_AT_ONCE // (top * block), 256))
-        rank = partial(self._rank, top=top, rated=rated)
         for start in range(0, len(users), at_once):
             run = users[start : start + at_once]
-            blocks = np.split(run, range(block, len(run), block))
-            yield run, np.vstack(parallel_map(rank, blocks, threads))
+            if len(run) <= block:
+                yield run, rank(start)
+            else:
+                blocks = range(start, start + len(run), block)
+                yield run, np.vstack(parallel_map(rank, blocks, threads))
 
-    def _rank(self, users: Indices, top: int, rated: Rated) -> Indices:
+    def _rank(
+        self, users: Indices, top: int, rated: Rated, offsets: Floats, rules: ListRules
+    ) -> Indices:
         from hdi_bench.kernels.top_k import best_items
 
         known, n_items = self._known_users[users], len(self.item_counts)
-        if known.all():
+        if rules.by_rating and not (known.all() and self.ranks_by_rating):
+            scores = self._rating_scores(users, offsets == 0, rules.candidates)
+        elif known.all():
             scores = self._ranking_scores(users, n_items)
+            offsets = offsets if rules.bonus is None else offsets + rules.bonus
         else:
             scores = np.tile(self.popularity, (len(users), 1))
             if known.any():
-                own = self._ranking_scores(users[known], n_items)
-                scores[known] = own[: np.count_nonzero(known), :n_items]
-        return best_items(scores, top, self._unlisted, users, rated)
+                own = self._known_scores(users[known])
+                scores[known] = own if rules.bonus is None else own + rules.bonus
+        return best_items(scores, top, offsets, users, rated, rules.excluded, rules.candidates)
+
+    def _known_scores(self, users: Indices) -> Floats:
+        """The ranking scores without their padding."""
+        n_items = len(self.item_counts)
+        return np.asarray(self._ranking_scores(users, n_items)[: len(users), :n_items], np.float32)
+
+    def _rating_scores(self, users: Indices, allowed: Flags, candidates: ItemSets | None) -> Floats:
+        """Scores in the order of the predicted ratings. Only listable items are predicted."""
+        scores = np.zeros((len(users), len(allowed)), np.float32)
+        as_ranked = self._known_users[users] & self.ranks_by_rating
+        if as_ranked.any():
+            scores[as_ranked] = self._known_scores(users[as_ranked])
+        if candidates is not None:
+            allowed = allowed & candidates.union(len(allowed))
+        items = np.flatnonzero(allowed).astype(np.int32)
+        for row in np.flatnonzero(~as_ranked):
+            scores[row, items] = self._unclipped(np.full(len(items), users[row], np.int32), items)
+            if self.undirected:
+                scores[row, items[items == users[row]]] = -np.inf
+        return scores
+
+    def _unclipped(self, users: Indices, items: Indices) -> Floats:
+        """Predictions, of which those at the top of the scale are told apart by their excess."""
+        times = None if self.latest_time is None else np.full(len(users), self.latest_time)
+        predictions, _ = self.predict(users, items, times)
+        tied = (predictions >= np.float32(self.scale[1])) & self._known_users[users]
+        if tied.any():
+            own = self._scorer.predict(*self._oriented(users[tied], items[tied]), _at(times, tied))
+            predictions[tied] = np.maximum(predictions[tied], own)
+        return predictions
 
     def _ranking_scores(self, users: Indices, n_items: int) -> Floats:
         ranks_itself = self.undirected or type(self.scorer).ranking_scores != Scorer.ranking_scores

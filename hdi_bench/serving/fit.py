@@ -146,6 +146,7 @@ def fit_recommender(
         "undirected": ratings.undirected,
         "scale_is_declared": ratings.declared_scale is not None,
         "latest_time": latest_time,
+        "order": None if ratings.undirected else "likely",
     }
     rated, kept = (ratings.user_starts, ratings.items), KeptRatings(ratings.values, ratings.times)
     return Recommender(trained, ratings.user_ids, ratings.item_ids, rated, about, kept)

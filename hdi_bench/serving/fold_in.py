@@ -29,7 +29,7 @@ def fold_in(model: Contents, given: Ratings) -> Contents:
     earlier = with_estimates(model, new)
     rated, kept, changed = merge(*earlier, new, trained.scorer.needs_times)
     if about.get("ranks_only"):
-        theirs, noise = changed, 0.0
+        theirs = changed
     else:
         users, rows = rows_of(rated[0], np.unique(changed.users))
         times = None
@@ -37,7 +37,7 @@ def fold_in(model: Contents, given: Ratings) -> Contents:
             times = kept.times[rows]
         columns = users, rated[1][rows], kept.values[rows], new.user_ids, new.item_ids, times
         theirs = Ratings(*columns, trained.scale)
-        noise = max(about["validation"]["rmse"], 1e-3 * np.ptp(trained.scale), 1e-12) ** 2
+    noise = error_variance(model)
     folded = replace(
         trained,
         scorer=trained.scorer.fold_in(theirs, noise),
@@ -49,6 +49,14 @@ def fold_in(model: Contents, given: Ratings) -> Contents:
     return replace(
         model, trained=folded, user_ids=new.user_ids, rated=rated, about=about, kept=kept
     )
+
+
+def error_variance(model: ModelContents) -> float:
+    """Return the variance of the model's held-out errors, or 0 if it predicts no ratings."""
+    if model.about.get("ranks_only"):
+        return 0.0
+    least = max(1e-3 * float(np.ptp(model.trained.scale)), 1e-12)
+    return float(max(model.about["validation"]["rmse"], least) ** 2)
 
 
 def _report_left_out(given: Ratings, new: Ratings, model: ModelContents) -> None:

@@ -66,6 +66,7 @@ class _Facts(_Strict):
     updates: int = Field(0, ge=0)
     folded_in: bool = False
     without_users: bool = False
+    order: Literal["likely"] | None = None
 
     @field_validator("reading")
     @classmethod

@@ -36,6 +36,12 @@ def listed(values: Any) -> Any:
     return [values.item() if isinstance(values, np.ndarray) else values]
 
 
+def require_count(name: str, value: Any, least: int) -> None:
+    """Raise an `InputError` unless the argument `name` is a whole number from `least` up."""
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{name} must be a whole number, at least {least}, found {value!r}.")
+
+
 def repeated_ids(ids: Any, count: int) -> pa.Array:
     """Return `ids` as a column. A single id is repeated `count` times."""
     column = id_column(listed(ids))
@@ -53,11 +59,19 @@ def unix_seconds(times: Any, count: int, options: ReadOptions) -> Times:
     return np.broadcast_to(seconds, count).copy()
 
 
-def pandas_column(column: pa.ChunkedArray) -> Any:
-    """Return `column` for a DataFrame. On a short table this is quicker than Arrow's own way."""
+def data_frame(table: pa.Table) -> "pd.DataFrame":
+    """Return `table` as a DataFrame. On a short table this is quicker than Arrow's own way."""
     import pandas as pd
 
-    return pd.array(column, dtype="str") if arrow.is_text(column) else np.array(column)
+    def converted(column: pa.ChunkedArray) -> Any:
+        if arrow.is_text(column):
+            return pd.array(column, dtype="str")
+        if column.null_count:  # as floats, large ids would lose digits
+            return pd.Int64Dtype().__from_arrow__(column)
+        return np.array(column)
+
+    columns = zip(table.column_names, table.columns, strict=True)
+    return pd.DataFrame({name: converted(column) for name, column in columns}, copy=False)
 
 
 def frame_by_id(columns: dict[str, Floats], ids: Ids, name: str) -> "pd.DataFrame":

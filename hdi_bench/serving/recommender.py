@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -11,20 +12,26 @@ import pyarrow as pa
 
 from hdi_bench.arrays import UNKNOWN, Floats, Indices, Times
 from hdi_bench.data import arrow
-from hdi_bench.data.ids import id_column
 from hdi_bench.data.load import load
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.data.read_options import Precedent, ReadOptions, is_name
 from hdi_bench.errors import InputError
 from hdi_bench.machine import core_count, using_cores
+from hdi_bench.models.similarity import Similarity
 from hdi_bench.serving.fold_in import fold_in
+from hdi_bench.serving.lists.filters import Filters
+from hdi_bench.serving.lists.labels import Labels
+from hdi_bench.serving.lists.order import Order
+from hdi_bench.serving.lists.recommend import Listing
+from hdi_bench.serving.lists.similar import similar_table
 from hdi_bench.serving.model_file import ModelContents, read_model, strip_users, write_model
 from hdi_bench.serving.python_values import (
+    data_frame,
     frame_by_id,
     is_single,
     listed,
-    pandas_column,
     repeated_ids,
+    require_count,
     unix_seconds,
 )
 
@@ -132,30 +139,70 @@ class Recommender(ModelContents):
         return _table(ids | {name: arrow.to_arrow(values) for name, values in numbers.items()})
 
     def recommend(
-        self, users: Any = None, top: int = 10, ratings: Any = None, jobs: int | None = None
+        self,
+        users: Any = None,
+        top: int = 10,
+        ratings: Any = None,
+        jobs: int | None = None,
+        *,
+        candidates: Any = None,
+        exclude: Any = None,
+        min_ratings: int = 0,
+        order: Order | None = None,
+        explain: bool = False,
+        labels: Any = None,
+        encoding: str | None = None,
     ) -> "pd.DataFrame":
         """List the best items for each user, without those that the user has rated.
 
         Args:
-            users: One user id or several. None means all users, or those of `ratings` if that is
-                given. An unknown user gets popular items.
+            users: One user id or several. None means the users of `ratings`, else those of
+                `candidates`, else all. An unknown user gets popular items.
             top: The most items to list for each user.
             ratings: New ratings to fold in first, for this call only. See `fold_in`.
             jobs: The most cores to use. None uses all of them.
+            candidates: The only items to choose from: a list of ids, or a path or a DataFrame
+                with an `item` column. With a `user` column too, each user has their own.
+            exclude: Items to leave out, in the same forms.
+            min_ratings: Leave out the items that had fewer ratings in training.
+            order: `likely` puts first what a user is likely to rate and like, and `rating` the
+                highest prediction. None is `likely`, except that a model of a graph, or one
+                that version 0.1.0 saved, keeps the order that it has in experiments.
+            explain: Name the user's own items that count most for each recommendation.
+            labels: A path or a DataFrame with a row for each item, such as its title.
+            encoding: That of the files of candidates, exclusions and labels, if it is not UTF-8.
 
         Returns:
-            The columns `user`, `rank` (from 1), `item` and `prediction`. Some models, such as
-            `auto`, do not rank by the prediction, so it need not fall down a list. A model that
-            predicts no ratings, such as one of interactions, has no `prediction`.
+            The columns `user`, `rank` (from 1), `item` and `prediction`, then those of `labels`,
+            and with `explain` also `because_1` to `because_3`. The prediction falls down a list
+            only with `order="rating"`. A model that predicts no ratings has no `prediction`.
         """
-        import pandas as pd
-
-        table = pa.concat_tables(self.recommendation_tables(users, top, ratings, jobs))
-        columns = zip(table.column_names, table.columns, strict=True)
-        return pd.DataFrame({name: pandas_column(column) for name, column in columns}, copy=False)
+        tables = self.recommendation_tables(
+            *(users, top, ratings, jobs),
+            candidates=candidates,
+            exclude=exclude,
+            min_ratings=min_ratings,
+            order=order,
+            explain=explain,
+            labels=labels,
+            encoding=encoding,
+        )
+        return data_frame(pa.concat_tables(tables))
 
     def recommendation_tables(
-        self, users: Any = None, top: int = 10, ratings: Any = None, jobs: int | None = None
+        self,
+        users: Any = None,
+        top: int = 10,
+        ratings: Any = None,
+        jobs: int | None = None,
+        *,
+        candidates: Any = None,
+        exclude: Any = None,
+        min_ratings: int = 0,
+        order: Order | None = None,
+        explain: bool = False,
+        labels: Any = None,
+        encoding: str | None = None,
     ) -> Iterator[pa.Table]:
         """List the best items for a batch of users at a time, to limit memory.
 
@@ -164,47 +211,60 @@ class Recommender(ModelContents):
             top: The most items to list for each user.
             ratings: New ratings to fold in first, for this call only.
             jobs: The most cores to use. None uses all of them.
+            candidates: The only items to choose from, as for `recommend`.
+            exclude: Items to leave out.
+            min_ratings: Leave out the items that had fewer ratings in training.
+            order: `likely`, `rating`, or None for the model's default.
+            explain: Name the user's own items that count most for each recommendation.
+            labels: A path or a DataFrame with a row for each item.
+            encoding: That of the files of candidates, exclusions and labels.
 
         Returns:
             An iterator of Arrow tables with the columns of `recommend`.
         """
-        if not isinstance(top, int | np.integer) or top < 1:
-            raise InputError(f"top must be a whole number, at least 1, found {top!r}.")
+        require_count("top", top, least=1)
+        model = self
         if ratings is not None:
             with using_cores(jobs):
                 new = self._new_ratings(ratings)
-            wanted = new.user_ids.take(np.arange(new.n_users)) if users is None else users
-            return self.fold_in(new).recommendation_tables(wanted, top, None, jobs)
-        if users is None and not len(self.user_ids):
-            raise InputError("This model was saved without users. Give it ratings (--ratings NEW).")
-        if users is None:
-            indices = np.arange(len(self.user_ids), dtype=np.int32)
-            return self._lists(self.user_ids.take(indices), indices, int(top), core_count(jobs))
-        ids = id_column(listed(users))
-        indices = self.user_ids.find(ids)
-        unknown = np.flatnonzero(self.trained.is_unknown_user(indices))
-        if len(unknown):
-            names = ", ".join(str(ids[int(n)].as_py()) for n in unknown[:5])
-            more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
-            logger.warning("Unknown to the model, so shown popular items: user %s%s.", names, more)
-        return self._lists(ids, indices, int(top), core_count(jobs))
+            users = new.user_ids.take(np.arange(new.n_users)) if users is None else users
+            model = self.fold_in(new)
+        filters, names = list_files(model, candidates, exclude, min_ratings, labels, encoding)
+        listing = Listing(model, int(top), filters, order, explain, names, core_count(jobs))
+        return listing.tables(users)
 
-    def _lists(self, ids: pa.Array, indices: Indices, top: int, threads: int) -> Iterator[pa.Table]:
-        done = 0
-        for users, lists in self.trained.top_items(indices, top, self.rated, threads):
-            rows, places = np.nonzero(lists != UNKNOWN)
-            items = lists[rows, places]
-            columns = {
-                "user": ids.take(arrow.to_arrow(rows + done)),
-                "rank": arrow.to_arrow(places + 1),
-                "item": self.item_ids.take(items),
-            }
-            if not self.about.get("ranks_only"):
-                times = self._latest_time(len(rows))
-                predictions, _ = self.trained.predict(users[rows], items, times, threads)
-                columns["prediction"] = arrow.to_arrow(predictions)
-            yield _table(columns)
-            done += len(users)
+    def similar(
+        self,
+        items: Any,
+        top: int = 10,
+        *,
+        candidates: Any = None,
+        exclude: Any = None,
+        min_ratings: int = 0,
+        labels: Any = None,
+        encoding: str | None = None,
+    ) -> "pd.DataFrame":
+        """List the items that are most like each of `items`. Barely rated ones count for less.
+
+        Args:
+            items: One item id or several, which the model must know.
+            top: The most similar items to list for each.
+            candidates: The only items to choose from: a list of ids, a path or a DataFrame.
+            exclude: Items to leave out, in the same forms.
+            min_ratings: Leave out the items that had fewer ratings in training.
+            labels: A path or a DataFrame with a row for each item, such as its title.
+            encoding: That of the files of candidates, exclusions and labels, if it is not UTF-8.
+
+        Returns:
+            The columns `item`, `rank` (from 1), `similar` and `similarity`, which is between 0
+            and 1. With `labels`, also those of the similar item, and the title of `item`.
+        """
+        files = list_files(self, candidates, exclude, min_ratings, labels, encoding)
+        return data_frame(similar_table(self, self._similarity, items, top, *files))
+
+    @cached_property
+    def _similarity(self) -> Similarity:
+        return Similarity.of(self.trained, self.rated)
 
     def fold_in(self, ratings: Any) -> Self:
         """Learn new users, or new ratings of known users, without training again.
@@ -346,10 +406,6 @@ class Recommender(ModelContents):
         timed = self.trained.scorer.needs_times
         return users, items, unix_seconds(times, count, read_options(self)) if timed else None
 
-    def _latest_time(self, count: int) -> Times | None:
-        needed = self.trained.scorer.needs_times
-        return np.full(count, self.about["latest_time"], np.int64) if needed else None
-
 
 def load_model(path: str | Path) -> Recommender:
     """Open a saved model. This runs no code from the file.
@@ -390,6 +446,23 @@ def read_options(model: Recommender, given: ReadOptions | None = None) -> ReadOp
     if model.about.get("interactions"):
         stored = stored | {"options": stored.get("options", {}) | {"rating": "none"}}
     return (given or ReadOptions()).following(Precedent(**stored))
+
+
+def list_files(
+    model: Recommender,
+    candidates: Any,
+    exclude: Any,
+    min_ratings: int,
+    labels: Any,
+    encoding: str | None,
+) -> tuple[Filters, Labels]:
+    """Return what the arguments of `Recommender.recommend` with these names stand for."""
+    require_count("min_ratings", min_ratings, least=0)
+    if candidates is None and exclude is None and labels is None and not min_ratings:
+        return Filters(), Labels({})
+    reading = read_options(model, ReadOptions.parse({"encoding": encoding}))
+    filters = Filters.read(model, reading, candidates, exclude, min_ratings)
+    return filters, Labels.read(labels, model.item_ids, reading)
 
 
 def _table(columns: dict[str, pa.Array]) -> pa.Table:

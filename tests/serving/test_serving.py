@@ -106,11 +106,11 @@ def test_ids_come_back_as_typed_and_never_as_formulas(command):
 
 def test_recommend_ranks_unrated_items(tastes):
     model = hb.fit(tastes, "svd++")
-    everyone = model.recommend(top=1000)
+    everyone = model.recommend(top=1000, order="rating")
     assert len(everyone) == 200 * 40 - len(tastes) and everyone.merge(tastes).empty
     assert everyone.groupby("user").prediction.is_monotonic_decreasing.all()
     assert np.array_equal(everyone.prediction, model.predict(everyone.user, everyone.item))
-    one = model.recommend(7, top=3)
+    one = model.recommend(7, top=3, order="rating")
     assert one["rank"].tolist() == [1, 2, 3]
     assert one.item.tolist() == everyone.item[everyone.user == 7][:3].tolist()
     assert model.recommend([]).empty

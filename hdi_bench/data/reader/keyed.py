@@ -43,45 +43,52 @@ class KeyedTable:
     columns: list[pa.Array]
 
 
-def read_keyed(source: Any, role: str, known: Ids, options: ReadOptions) -> KeyedTable:
+def read_keyed(
+    source: Any, role: str, known: Ids, options: ReadOptions, errors: str = "backslashreplace"
+) -> KeyedTable:
     """Return the table of a path or of a table in memory, whose ids are those of a `role`.
 
     The `known` ids tell a header from data, and the table must have one of them. Of `options`,
     only the encoding and the name of the role's column count. Bytes that are not text in that
-    encoding stay in a cell as escapes, such as `\\xe9`.
+    encoding stay in a cell as escapes, such as `\\xe9`, unless `errors` is "strict".
     """
     try:
-        return _read(source, role, known, options, separator=None)
+        return _read(source, role, known, options, None, errors)
     except InputError:
         # In `1,Action;Comedy`, only the ids tell the table's separator from the list's.
         if isinstance(source, Path) and source.is_file():
             for separator in [mark for mark in SEPARATORS if mark != " "]:
                 with suppress(InputError):
-                    return _read(source, role, known, options, separator)
+                    return _read(source, role, known, options, separator, errors)
         raise
 
 
-def _read(
-    source: Any, role: str, known: Ids, options: ReadOptions, separator: str | None
-) -> KeyedTable:
-    as_written = ReadOptions.parse(
-        {"encoding": options.encoding, "separator": separator, "header": False}
-    )
+def open_rows(
+    source: Any, encoding: str | None, separator: str | None, needed: int, errors: str
+) -> tuple[Table, list[Block]]:
+    """Return a table of about `needed` columns and all its rows, with any header among them."""
+    as_written = ReadOptions.parse({"encoding": encoding, "separator": separator, "header": False})
     try:
-        with open_table(_with_index(source), as_written, 2, "backslashreplace") as table:
-            blocks = [make() for make in table.blocks(range(table.width))]
+        with open_table(source, as_written, needed, errors) as table:
+            return table, [make() for make in table.blocks(range(table.width))]
     except InputError as error:
-        if "(--" not in str(error):
+        if not re.search(r"\(--(?!encoding)", str(error)):
             raise
         raise InputError(
             f"{error} But only the encoding can be set for this file, so save its table as CSV."
         ) from error
+
+
+def _read(
+    source: Any, role: str, known: Ids, options: ReadOptions, separator: str | None, errors: str
+) -> KeyedTable:
+    table, blocks = open_rows(_with_index(source), options.encoding, separator, 2, errors)
     if table.width < 2:
         raise InputError(f"{table.source} has only one column. It needs ids and something more.")
     names, above = table.names, 0
     if table.is_text and not names:
         names, above = _header(table, role, known, options)
-    rows = _Rows(table, blocks, above)
+    rows = Rows(table, blocks, above)
     position = id_position(table.source, names or [], rows.text, role, known, options)
     ids, first_rows, owners = _distinct_ids(rows, position, role, known)
     every_label = [
@@ -118,7 +125,7 @@ def _with_index(source: Any) -> Any:
     return source.rename_axis("").reset_index(allow_duplicates=True)
 
 
-class _Rows:
+class Rows:
     """The rows of data in a table's `blocks`, which follow `above` rows of titles and names."""
 
     def __init__(self, table: Table, blocks: list[Block], above: int) -> None:
@@ -142,6 +149,21 @@ class _Rows:
     def text(self, position: int) -> pa.Array:
         """Return one column as text without outer spaces."""
         return pa.concat_arrays([_as_text(cells) for cells in self.cells(position)])
+
+    def ids(self, position: int, role: str) -> pa.Array:
+        """Return the column of a `role`'s ids as text, or raise an error for its first bad cell."""
+        parts = list[pa.Array]()
+        for cells in self.cells(position):
+            part, faults = read_ids(cells, role, self.table.is_text)
+            for flags, explain in faults:
+                if flags.any():
+                    row = int(flags.argmax())
+                    raise InputError(f"{self.place(sum(map(len, parts)) + row)}: {explain(row)}")
+            parts.append(part.cast(pa.large_string()))
+        text = pa.concat_arrays(parts)
+        text = unguard(text) if self.table.is_text else text
+        require_exact(text, f"{self.table.source}: the {role}")
+        return text
 
     def place(self, row: int) -> str:
         """Return where a row is in the source, for a message."""
@@ -195,19 +217,9 @@ def _resembles(row: Row, below: list[Row]) -> bool:
     return bool(has_number) or any(repeats)
 
 
-def _distinct_ids(rows: _Rows, position: int, role: str, known: Ids) -> tuple[Ids, Array, Array]:
+def _distinct_ids(rows: Rows, position: int, role: str, known: Ids) -> tuple[Ids, Array, Array]:
     """The ids, the first row of each, and the index of each row's id."""
-    table, parts = rows.table, list[pa.Array]()
-    for cells in rows.cells(position):
-        part, faults = read_ids(cells, role, table.is_text)
-        for flags, explain in faults:
-            if flags.any():
-                row = int(flags.argmax())
-                raise InputError(f"{rows.place(sum(map(len, parts)) + row)}: {explain(row)}")
-        parts.append(part.cast(pa.large_string()))
-    text = pa.concat_arrays(parts)
-    text = unguard(text) if table.is_text else text
-    require_exact(text, f"{table.source}: the {role}")
+    table, text = rows.table, rows.ids(position, role)
     is_unknown = known.find(text) == UNKNOWN
     if table.is_text and (undecoded := arrow.matches(text, _UNDECODED) & is_unknown).any():
         row = int(undecoded.argmax())
@@ -230,7 +242,7 @@ def _distinct_ids(rows: _Rows, position: int, role: str, known: Ids) -> tuple[Id
     return replace(ids, integer=are_integers(ids.text)), first_rows, owners
 
 
-def _refuse_captions(rows: _Rows, ids: pa.Array, is_unknown: Flags, role: str) -> None:
+def _refuse_captions(rows: Rows, ids: pa.Array, is_unknown: Flags, role: str) -> None:
     """A second header or a row of totals would become an id, and could be recommended."""
     are_numbered = len(ids) > 2 and are_integers(ids[1:-1])
     for row in (0, len(ids) - 1):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 WEIGHT_DEGREES = (12, 24)
 """A user's and an item's noise level is shrunk to the common one as if by this many ratings."""
-_FAVOURITE_SLOPE = 2.4  # log odds of a favourite, per standard unit of predicted rating
+FAVOURITE_SLOPE = 2.4  # log odds of a favourite, per standard unit of predicted rating
 _MIN_EXPOSURE = np.float32(1e-6)
 _AFTER_ALL_OTHERS = np.float32(1e-18)
 
@@ -91,7 +91,7 @@ class Posterior(Refined):
         return predictions
 
     @property
-    def _favourite(self) -> float:
+    def favourite(self) -> float:
         """The lowest favourite, in standard units."""
         return (self.lowest + FAVOURITE * (self.highest - self.lowest) - self.mean) / (
             self.unit or 1
@@ -103,8 +103,8 @@ class Posterior(Refined):
 
         exposure = as_rows(self.item_exposure[1:] * self.popularity_weights[1:, None])
         against = self.item_rows[1:].copy()
-        against[:, Side.ITEM] -= self._favourite
-        return item_panels(exposure), item_panels(against * np.float32(-_FAVOURITE_SLOPE))
+        against[:, Side.ITEM] -= self.favourite
+        return item_panels(exposure), item_panels(against * np.float32(-FAVOURITE_SLOPE))
 
     def ranking_scores(self, users: Indices, n_items: int) -> Floats:
         """The chance of a rating, times the square root of the chance that it is a favourite."""
@@ -114,7 +114,7 @@ class Posterior(Refined):
         odds_against = score_block(self.user_rows[users + 1], self._panels[1])
         np.maximum(scores, _MIN_EXPOSURE, out=scores)
         if self.least_listed is not None:
-            disliked = odds_against > _FAVOURITE_SLOPE * (self._favourite - self.least_listed)
+            disliked = odds_against > FAVOURITE_SLOPE * (self.favourite - self.least_listed)
             scores *= np.where(disliked, _AFTER_ALL_OTHERS, np.float32(1))
         np.exp(odds_against.clip(-30, 30, out=odds_against), out=odds_against)
         odds_against += 1

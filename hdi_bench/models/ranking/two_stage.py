@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -62,6 +62,12 @@ class TwoStage(HistoryRanker):
         rows, places = np.nonzero(items != UNKNOWN)
         scores[rows, items[rows, places]] = second[rows, places]
         return scores
+
+    def with_other_users(self, starts: Offsets, items: Indices, counts: Floats) -> Self:
+        """Return a copy with these histories, which shares the costly directions of the items."""
+        other = self._with_history(starts, items, counts)
+        vars(other).update(_directions=self._directions, _places=self._places)
+        return other
 
     def candidates(
         self, users: Indices, all_scores: Floats | None = None
