@@ -32,6 +32,7 @@ from hdi_bench.methods.scoring import Scoring
 from hdi_bench.models.baselines import Constant
 from hdi_bench.models.contract import Scorer
 from hdi_bench.models.trained import Trained
+from hdi_bench.serving.lists.order import ordered
 from hdi_bench.serving.model_file import ModelContents
 from hdi_bench.serving.unseen import known_below, noun_of, unseen_ratings
 from hdi_bench.settings import Settings
@@ -193,7 +194,8 @@ def _score_lists(
         return {}
     users = np.flatnonzero(favourites.user_counts).astype(np.int32)
     known, top = known_below(users, len(model.user_ids)), max(map(list_length, metrics))
-    lists = list(_owned_by(users, trained.top_items(known, top, model.rated, threads)))
+    rules = ordered(replace(model, trained=trained), None)
+    lists = list(_owned_by(users, trained.top_items(known, top, model.rated, threads, rules)))
     coverages = [name for name in metrics if name.startswith("coverage@")]
     found = ranking_quality(lists, favourites, [name for name in metrics if name not in coverages])
     for name in coverages:
