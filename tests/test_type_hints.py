@@ -6,8 +6,6 @@ import sys
 from inspect import signature
 from pathlib import Path
 
-import pytest
-
 import hdi_bench as hb
 from hdi_bench.data.option_fields import OPTIONS
 from hdi_bench.keywords import FitKeywords, ReadingKeywords, RegressorKeywords
@@ -51,7 +49,6 @@ hb.fitt(ratings)  # wrong
 
 
 def test_mypy_finds_each_mistake_and_nothing_else(tmp_path, pytestconfig):
-    pytest.importorskip("mypy", reason="needs the extra `lint`")
     (tmp_path / "sample.py").write_text(SAMPLE)
     cache = pytestconfig.cache.mkdir("mypy")
     command = [sys.executable, "-m", "mypy", "--cache-dir", cache, tmp_path / "sample.py"]

@@ -122,7 +122,7 @@ def compare(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Compare models on one file of ratings or interactions, with no config."""
+    """Compare models on one file, with no config."""
     from hdi_bench.cli.table_output import emit_tables, usual_spread
     from hdi_bench.experiment.comparison import comparison_config, results_store
     from hdi_bench.experiment.runner import run_experiments

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from hdi_bench.data.load import load
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.data.read_options import Precedent, ReadOptions, is_name
 from hdi_bench.errors import InputError
+from hdi_bench.keywords import ReadingKeywords
 from hdi_bench.machine import core_count, using_cores
 from hdi_bench.models.similarity import Similarity
 from hdi_bench.serving.fold_in import fold_in
@@ -320,6 +321,7 @@ class Recommender(ModelContents):
         interval: float = 0.9,
         favourite: float | None = None,
         jobs: int | None = None,
+        **options: Unpack[ReadingKeywords],
     ) -> "pd.DataFrame":
         """Score the model on ratings that it has not seen, beside `bias` and `popular`.
 
@@ -330,6 +332,7 @@ class Recommender(ModelContents):
             interval: The level of the prediction intervals to check.
             favourite: The lowest rating that counts as liked, for ranking metrics.
             jobs: The most cores to use. None uses all of them.
+            **options: Reading options, where the ratings differ from the model's own file.
 
         Returns:
             The column `model` and one for each metric, with this model in the first row. A value
@@ -343,7 +346,7 @@ class Recommender(ModelContents):
         names = [metrics] if isinstance(metrics, str) else metrics or ()
         request = Request.parse({"metrics": names, "interval": interval, "favourite": favourite})
         with using_cores(jobs):
-            given = load(ratings, read_options(self))
+            given = load(ratings, read_options(self, ReadOptions.parse(options)))
         found = evaluate(self, given, request, core_count(jobs))
         found.log_notes()
         return found.to_frame()

@@ -34,7 +34,7 @@ def unseen_ratings(model: ModelContents, given: Ratings) -> tuple[Ratings, int]:
     total, noun = len(each_once(ratings)), noun_of(ratings)
     if not len(unseen):
         raise InputError(
-            f"The model was trained on all {total:,} {noun} of {given.name}, so none is left to "
+            f"The model was trained on all {total:,} of these {noun}, so none is left to "
             "score. Give it others, such as later ones. `hdi-bench compare` splits one file."
         )
     if left_out := total - len(each_once(unseen)):
@@ -59,7 +59,7 @@ def _check_ids(model: ModelContents, given: Ratings, users: Indices, items: Indi
     knows_items = items.min() < len(model.item_ids)
     if not knows_users and not knows_items:
         raise InputError(
-            f"The model knows no user and no item of {given.name}. That has items such as "
+            f"The model knows no user and no item of these {given.noun}. They have items such as "
             f"{given.item_ids.text[0].as_py()!r:.60}, and the model has items such as "
             f"{model.item_ids.text[0].as_py()!r:.60}. Check that it is the right file, and that "
             "its user and item columns are not swapped."
@@ -68,7 +68,7 @@ def _check_ids(model: ModelContents, given: Ratings, users: Indices, items: Indi
         logger.warning("This model was saved without users, so every pair is cold.")
     elif not (knows_users and knows_items):
         kind = "item" if knows_users else "user"
-        logger.warning("The model knows no %s of %s, so every pair is cold.", kind, given.name)
+        logger.warning("The model knows none of these %s ids: every pair is cold.", kind)
 
 
 def _is_trained_on(model: ModelContents, ratings: Ratings) -> Flags:

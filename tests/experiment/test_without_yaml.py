@@ -130,6 +130,7 @@ def test_a_wrong_dict_is_explained(frame):
         ({"dataset": frame, "modles": ["bias"]}, "Did you mean 'models'"),
         ({"dataset": frame, "models": [{"model": "als", "rank": len}]}, "models: should hold text"),
         ({"dataset": frame}, "names no model"),
+        ({"datasets": {"a": frame, "b": frame[:0]}, "model": "bias"}, "^b: There are no rows"),
         (frame, "use `hb.compare`"),
     ]:
         with pytest.raises(hb.InputError, match=message):

@@ -145,7 +145,7 @@ def test_the_command_reads_a_file_as_the_models_own_and_agrees_with_python(comma
     columns = "--user-column", "who", "--item-column", "what", "--rating-column", "how"
     assert command("fit", "old.csv", "--out", "m.npz", "--model", "als", *columns).code == 0
     outcome = command("evaluate", "m.npz", "new.csv", "--format", "csv")
-    expected = hb.fit(OLD, "als").evaluate(NEW)
+    expected = hb.fit(OLD, "als").evaluate(NEW.rename(columns={"user": "a"}), user="a")
     pd.testing.assert_frame_equal(pd.DataFrame(outcome.rows).astype(expected.dtypes), expected)
     assert "the model was trained on them" in outcome.err and "are cold" in outcome.err
     table = command("evaluate", "m.npz", "new.csv", "--metric", "MAE", "--metric", "hit@5").out

@@ -1,7 +1,7 @@
 """A config's dataset entries."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -84,7 +84,10 @@ class DatasetEntry:
         """Return the ratings, and the part of each one if the entry is a given split."""
         if self.data is None:
             return load_parts(self.given, self.options)
-        return load(self.data, self.options), None
+        if isinstance(self.data, str | Path | Ratings):
+            return load(self.data, self.options), None
+        with within(self.label):  # a table has no name of its own for messages
+            return replace(load(self.data, self.options), name=self.label), None
 
 
 def _path(text: str, folder: Path) -> Path:
