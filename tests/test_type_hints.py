@@ -28,6 +28,9 @@ hb.fit(ratings, "mine", **of_a_plug_in)
 hb.run([{"dataset": ratings, "models": ["als"]}, "a.yaml"])
 hb.compare(ratings, ["bias", {"model": "als", "rank": 5}], split="time")
 assert_type(hb.Regressor("als", rank=3, seed=1).fit([], []), hb.Regressor)
+assert_type(model.update(ratings).fold_in(ratings), hb.Recommender)
+model.recommend([1, 2], candidates=[3], order="rating", explain=True)
+model.evaluate(ratings, ["rmse"], separator=";")
 
 assert_type(model.predict(1, "a"), np.float32)
 assert_type(model.predict(np.int64(1), 2, jobs=1), np.float32)
@@ -43,6 +46,9 @@ hb.fit(ratings, holdout="latest")  # wrong
 hb.compare(ratings, splt="80:20")  # wrong
 hb.Regressor("als", rnak=10)  # wrong
 model.recommend(1, tpo=5)  # wrong
+model.recommend(1, order="ratng")  # wrong
+model.similar(1, min_rating=5)  # wrong
+model.update(ratings, item_feature="a.csv")  # wrong
 model.evaluate(ratings, intervall=0.5)  # wrong
 hb.fitt(ratings)  # wrong
 """
