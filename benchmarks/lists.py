@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 import hdi_bench as hb
 from benchmarks.timing import fastest, split_of
 from hdi_bench.evaluation.metrics import favourites_among, lowest_favourite, ranking_quality
-from hdi_bench.models.list_rules import ListRules
+from hdi_bench.models.list_rules import NO_RULES
+from hdi_bench.serving.lists.order import with_popularity
 
 DATASETS = ("ml-latest-small", "ml-100k", "filmtrust", "movietweetings-100k", "ml-1m")
 WEIGHTS = (0, 0.25, 0.5, 0.75, 1, 1000)
@@ -31,11 +32,10 @@ def weights_on_validation_data() -> Iterator[tuple[str, str]]:
         train = split.train
         liked = favourites_among(split.validation, lowest_favourite(train))
         users = np.flatnonzero(liked.user_counts * train.user_counts).astype(np.int32)
-        logs = train.values.std() * np.log(np.maximum(train.item_counts, 1))
         for name in ("als", "svd++"):
             model, figures = hb.fit(train, name), []
             for weight in WEIGHTS:
-                rules = ListRules(bonus=(weight * logs).astype(np.float32))
+                rules = with_popularity(NO_RULES, model.trained, float(train.values.std()), weight)
                 lists = list(model.trained.top_items(users, TOP, model.rated, rules=rules))
                 ndcg = ranking_quality(lists, liked, ["ndcg@10"])["ndcg@10"]
                 items = np.vstack([items for _, items in lists])

@@ -6,10 +6,11 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from hdi_bench.arrays import UNKNOWN, Array, Floats, Indices, Offsets
-from hdi_bench.kernels.jit.decorators import kernel
+from hdi_bench.kernels.jit.decorators import inline, kernel
 from hdi_bench.kernels.jit.vectors import lanes_at_least, load
 
 _SCAN = 64
+_ZERO: Any = np.float32(0)
 _NO_ITEM = np.uint64(2**64 - 1)  # sorts last, and its low half reads as UNKNOWN
 
 Sets = tuple[Indices, Offsets, Indices]
@@ -25,10 +26,19 @@ def _items_of(sets: Any, row: int) -> Any:
     return items[starts[of_row[row]] : starts[of_row[row] + 1]]
 
 
+@inline
+def _with_offset(score: float, offset: float, floor: float) -> float:
+    """The sum also turns -0.0 into 0.0."""
+    is_withheld = (score < floor) & (offset > 0)
+    added: float = _ZERO if is_withheld else offset
+    return score + added
+
+
 @kernel
 def _mask_and_group(
     scores: Floats,
     offsets: Floats,
+    floor: float,
     rated: Any,
     excluded: Any,
     candidates: Any,
@@ -41,10 +51,10 @@ def _mask_and_group(
         if len(candidates[0]):
             target[:] = -np.inf
             for item in _items_of(candidates, row):
-                target[item] = source[item] + offsets[item]
+                target[item] = _with_offset(source[item], offsets[item], floor)
         else:
             for item in range(len(offsets)):
-                target[item] = source[item] + offsets[item]  # also turns -0.0 into 0.0
+                target[item] = _with_offset(source[item], offsets[item], floor)
             target[len(offsets) :] = -np.inf
         for item in _items_of(rated, row):
             target[item] = -np.inf
@@ -89,13 +99,14 @@ def best_items(
     rated: tuple[Offsets, Indices],
     excluded: Sets | None = None,
     candidates: Sets | None = None,
+    floor: float = -np.inf,
 ) -> Indices:
     """Each row's `top` best items, best first, with ties going to the lower index.
 
     Each item's entry in `offsets` is added to its scores, and -inf leaves it out. So are the items
     that the row's user has `rated` (starts and items), its `excluded` ones, and all but its
     `candidates`. A row with too few items ends in UNKNOWN. `scores` may carry padding beyond the
-    last user and item.
+    last user and item. A score below `floor` gets no positive offset.
     """
     n_rows, n_items = len(users), len(offsets)
     if len(scores) < n_rows or scores.shape[1] < n_items:
@@ -103,7 +114,9 @@ def best_items(
     masked = np.empty((n_rows, -(-n_items // _SCAN) * _SCAN), np.float32)
     maxima = np.empty((n_rows, min(max(3 * top, 2 * _SCAN), masked.shape[1])), np.float32)
     sets = (users, *rated), tuple(excluded or _NO_SETS), tuple(candidates or _NO_SETS)
-    _mask_and_group(np.ascontiguousarray(scores, np.float32), offsets, *sets, masked, maxima)
+    scores = np.ascontiguousarray(scores, np.float32)
+    least: Any = np.float32(floor)
+    _mask_and_group(scores, offsets, least, *sets, masked, maxima)
     # `top` groups each hold a score at least this high, so nothing below it can be among the best.
     maxima.partition(-top, axis=1)
     keys = np.empty((n_rows, n_items + 1), np.uint64)

@@ -40,6 +40,8 @@ class ListRules:
     excluded: ItemSets | None = None
     bonus: Floats | None = None
     """What is added to each item's score, for the users that the model knows."""
+    floor: float = -np.inf
+    """A score below this gets no bonus."""
     by_rating: bool = False
     """Whether the predicted rating takes the place of the scorer's own order."""
 

@@ -251,8 +251,11 @@ class Trained:
             scores = np.tile(self.popularity, (len(users), 1))
             if known.any():
                 own = self._known_scores(users[known])
-                scores[known] = own if rules.bonus is None else own + rules.bonus
-        return best_items(scores, top, offsets, users, rated, rules.excluded, rules.candidates)
+                if rules.bonus is not None:
+                    own = np.where(own < np.float32(rules.floor), own, own + rules.bonus)
+                scores[known] = own
+        sets = rules.excluded, rules.candidates
+        return best_items(scores, top, offsets, users, rated, *sets, rules.floor)
 
     def _known_scores(self, users: Indices) -> Floats:
         """The ranking scores without their padding."""

@@ -6,7 +6,10 @@ from typing import Literal, get_args
 import numpy as np
 
 from hdi_bench.errors import InputError
+from hdi_bench.models.baselines import Biases
+from hdi_bench.models.factors import Factors
 from hdi_bench.models.list_rules import NO_RULES, ListRules
+from hdi_bench.models.trained import Trained
 from hdi_bench.serving.model_file import ModelContents
 
 Order = Literal["likely", "rating"]
@@ -34,6 +37,20 @@ def ordered(model: ModelContents, order: Order | None, rules: ListRules = NO_RUL
     is_likely = (order or model.about.get("order")) == "likely"
     if ranks_only or not (is_likely and model.trained.ranks_by_rating):
         return rules
-    weight = POPULARITY_WEIGHT * model.about["validation_of_mean"]["rmse"]
-    bonus = weight * np.log(np.maximum(model.trained.item_counts, 1))
-    return replace(rules, bonus=bonus.astype(np.float32))
+    return with_popularity(rules, model.trained, model.about["validation_of_mean"]["rmse"])
+
+
+def with_popularity(
+    rules: ListRules, trained: Trained, deviation: float, weight: float = POPULARITY_WEIGHT
+) -> ListRules:
+    """Return `rules` with a bonus for often rated items, given the ratings' standard `deviation`.
+
+    An item that is predicted more than one deviation below the mean gets none, and so comes last.
+    """
+    bonus = weight * deviation * np.log(np.maximum(trained.item_counts, 1))
+    scorer, floor = trained.scorer, trained.fallback.mean - deviation
+    if isinstance(scorer, Factors):
+        floor -= scorer.mean  # which its scores leave out
+    elif isinstance(scorer, Biases):  # its scores leave out the user too
+        floor = -np.inf
+    return replace(rules, bonus=bonus.astype(np.float32), floor=floor)

@@ -22,7 +22,10 @@ def brute_force_scores(model, frame, user, order):
     if order == "rating" or model.about["model"] not in ("als", "svd++", "bias"):
         return scores
     counts = frame.item.value_counts()[list(map(int, ids))].to_numpy()
-    return scores + 0.75 * model.about["validation_of_mean"]["rmse"] * np.log(counts)
+    deviation = model.about["validation_of_mean"]["rmse"]
+    disliked = scores + state.scorer.mean < frame.rating.mean() - deviation
+    disliked &= model.about["model"] != "bias"
+    return scores + np.where(disliked, 0, 0.75 * deviation * np.log(counts))
 
 
 @pytest.mark.filterwarnings("ignore::hdi_bench.DataWarning")
@@ -190,6 +193,11 @@ def test_default_lists_are_not_filled_by_barely_rated_items(real_data, name):
     model = hb.fit(ratings, name)
     counts = ratings.item_counts[model.item_ids.find(model.recommend().item)]
     assert np.mean(counts <= 10) < 0.01
+
+    hater = pd.DataFrame({"user": "new", "item": [356, 318, 296, 593, 2571], "rating": 0.5})
+    disliked = ratings.values.mean() - model.about["validation_of_mean"]["rmse"]
+    liked = model.recommend(ratings=hater).prediction >= disliked
+    assert liked.equals(model.recommend(ratings=hater, order="rating").prediction >= disliked)
 
 
 def test_the_default_order_is_saved_and_an_older_model_keeps_its_own(saved):
