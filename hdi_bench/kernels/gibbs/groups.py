@@ -39,11 +39,13 @@ class _Arrangement(NamedTuple):
     """Where each rating lies."""
 
     def spread(self, values: Array, padding: int) -> Array:
+        """Return the ratings' `values` at their entries, and `padding` elsewhere."""
         result = np.full(self.starts[-1], padding, values.dtype)
         result[self.entries] = values
         return result
 
     def groups(self, others: Indices, n_others: int, other: "_Arrangement") -> Groups:
+        """Return this side's groups, with residuals of zero."""
         twins = self.spread(other.entries, other.starts[-1])
         residuals = zero_rows(1, len(twins) + 1)[0]
         return Groups(self.long_rows, self.starts, self.spread(others, n_others), twins, residuals)

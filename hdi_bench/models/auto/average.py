@@ -17,6 +17,7 @@ from hdi_bench.models.auto.plan import ROUND
 from hdi_bench.models.auto.tall_products import product
 
 _RAREST = 50  # at least this many rows stand for an unknown one, so that their spread shows
+_UNKNOWN_SPREAD = np.float32(0.8)  # at 1, intervals hold too many: a scale's ends cut off the tails
 
 
 class Estimate(NamedTuple):
@@ -45,17 +46,20 @@ class _Sums:
         rows[:, self.own.side.other] = 1
         return rows
 
-    def end_round(self, rounds: int, other: "_Sums") -> None:
-        """Add the last round's posterior variances, given the `other` side, and its prior."""
+    def end_round(self, rounds: int) -> Floats:
+        """Add the last round's prior, and return how far the sample lies from the mean."""
         own = self.own
-        self.variance += other.variances(own.sample - self.mean(rounds))
         self.coefficients += own.prior.coefficients
         self.prior_variances += 1 / own.prior.precisions
+        gaps = own.sample - self.mean(rounds)
+        # The product of both sides' uncertainties must count once, so each side has half of it.
+        self.moments = own.moments(own.sample - gaps / 2)
+        return gaps
 
     def variances(self, gaps: Floats) -> Floats:
         """Return what each of the other side's `gaps` adds to the square of a typical error."""
-        weighted = product(gaps, self.own.moments(), self.own.threads, np.empty_like(gaps))
-        return np.asarray(np.einsum("ij,ij->i", weighted, gaps))
+        weighted = product(gaps, self.moments, self.own.threads, np.empty_like(gaps))
+        return np.asarray(np.einsum("ij,ij->i", weighted, gaps).clip(0))
 
     def prior(self, rounds: int) -> tuple[Floats, Floats]:
         """The coefficients of a row's raw features, and the precision around what they give."""
@@ -80,7 +84,7 @@ class _Sums:
         return Estimate(
             as_rows(np.vstack([unseen, rows])),
             np.append(likeness @ noise, noise),
-            np.append(likeness @ spreads, variance),
+            np.append(_UNKNOWN_SPREAD * likeness @ spreads, variance),
         )
 
 
@@ -104,8 +108,9 @@ class Average:
             for sums in (self.users, self.items):
                 sums.noise += np.float32(self.chain.precision**-0.5) / np.square(sums.own.roots)
         self.rounds += 1
-        self.users.end_round(self.rounds, self.items)
-        self.items.end_round(self.rounds, self.users)
+        gaps = self.users.end_round(self.rounds), self.items.end_round(self.rounds)
+        self.users.variance += self.items.variances(gaps[0])
+        self.items.variance += self.users.variances(gaps[1])
 
     def predict(self, users: Array, items: Array) -> Floats:
         """Return the mean rows' prediction for each pair, in standard units."""

@@ -18,8 +18,7 @@ _FURTHER = [(0.2, 0.2), (0.4, 0.5), (0, 0.03), (0, 0.02)]
 _SMALL_SET = 300
 _SET_FOR_GATES = 30_000  # with so many pairs, a weight may vary by its own prior deviation
 _WIDEST_GATES = 3
-_NORMAL_ERRORS = ndtri(np.linspace(0.5, 1, 101)[:-1] + 0.0025)
-"""Pooled with the real ones, so that a handful of those cannot set the widths."""
+_POOLED_LEVELS = (np.arange(100) + 0.5) / 100
 
 
 def calibrate(
@@ -38,7 +37,7 @@ def calibrate(
     blend, gates = np.split(weights, [scorer.n_terms])
     sizes = np.abs(targets - plain - columns @ weights) / scorer.deviations(users, items)
     gates = gates.reshape(scorer.n_terms, N_CONTEXTS)
-    return replace(scorer, blend=blend, gates=gates, half_widths=_half_widths(sizes))
+    return replace(scorer, blend=blend, gates=gates, half_widths=_half_widths(sizes, scorer))
 
 
 def _ranges(contexts: Floats) -> Floats:
@@ -58,8 +57,12 @@ def _prior(use_time: bool, count: int) -> tuple[Array, Array]:
     return np.append(centre, np.zeros_like(of_gates)), np.append(spread, of_gates)
 
 
-def _half_widths(sizes: Array) -> Floats:
-    half_widths = np.quantile(np.append(sizes, _NORMAL_ERRORS), 2 * ndtr(DEVIATIONS) - 1)
+def _half_widths(sizes: Array, scorer: Refined) -> Floats:
+    """A handful of errors must not set the widths, so the training residuals' shape is added."""
+    residuals = np.abs(scorer.residuals[:: 1 + len(scorer.residuals) // 10_000])
+    residuals /= np.sqrt(np.mean(np.square(residuals))) or 1
+    sizes = np.append(sizes, np.quantile(residuals, _POOLED_LEVELS))
+    half_widths = np.quantile(sizes, 2 * ndtr(DEVIATIONS) - 1)
     # Levels too high for these errors to show continue as a normal distribution would.
-    seen = -ndtri(0.5 / (len(sizes) + len(_NORMAL_ERRORS)))
+    seen = -ndtri(0.5 / len(sizes))
     return np.asarray(half_widths + np.maximum(DEVIATIONS - seen, 0), np.float32)

@@ -42,10 +42,10 @@ class Rows:
         self.prior = LearnedPrior(features, side, width, random, threads)
         self.counts = np.zeros(count, np.float32)
 
-    def moments(self, other: Floats | None = None) -> Array:
-        """Return the mean of `sample.T @ other` over the ratings. The default is `sample` too."""
+    def moments(self, other: Floats) -> Array:
+        """Return the mean of `sample.T @ other` over the ratings."""
         weighted = self.sample * (self.counts / self.counts.sum())[:, None]
-        return cross_product(weighted, self.sample if other is None else other, self.threads)
+        return cross_product(weighted, other, self.threads)
 
     def transform(self, matrix: Array) -> None:
         """Multiply the factors by `matrix`. The next sweep draws the prior anew, so it can stay."""
@@ -125,7 +125,7 @@ class Chain:
         """
         roots = []
         for rows in (self.users, self.items):
-            moments = rows.moments()
+            moments = rows.moments(rows.sample)
             mean = moments[rows.side.other, BIAS_LANES:]
             covariance = moments[BIAS_LANES:, BIAS_LANES:] - np.outer(mean, mean)
             roots.append(np.linalg.cholesky(covariance + _LEAST_VARIANCE * np.eye(len(mean))))

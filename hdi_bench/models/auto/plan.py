@@ -44,16 +44,17 @@ class Plan:
         affordable = max(16 * per_row, 4e6 / sum(sizes))
         useful = min(max(len(ratings) ** 0.5 / 1.5, 256), 512)
         components = round(min(useful, affordable) * min(effort**0.5, 2))
-        rounds = 4 * effort**0.7
+        rounds = 4 * min(effort**0.7, effort**0.5)
         # Where sweeps are cheap, more of them are worth their time.
         cost = (len(ratings) + _ROW_COST * sum(sizes)) / _COSTLY
+        min_rounds = max(rounds * min(max(2.5 * cost**-0.4, 2), 9), 2)
         return cls(
             rank=LANES * max(vectors, 1) - BIAS_LANES,
             components=min(components, *sizes),
             burn_in=max(round(rounds if is_dense else 2 * rounds), 2),
             calibration_rounds=max(round(1.25 * rounds), 1),
-            min_rounds=max(round(rounds * min(max(2.5 * cost**-0.4, 2), 9)), 2),
-            max_rounds=round(10 * rounds),
+            min_rounds=round(min_rounds),
+            max_rounds=round(min(1.5 * min_rounds, 10 * rounds)),
             tolerance=0.003 / effort,
             is_dense=is_dense,
         )
