@@ -91,7 +91,7 @@ def _sample(
     scorer = assemble(average, frame, rest, use_time, calibrated=None)
     scorer = calibrate(scorer, held.users, held.items, held.times, frame.targets(held))
     chain.observe(by_user)
-    task.trace.stop_reason = "max_iterations"
+    task.trace.stop_reason = "planned_sweeps"
     while average.rounds < plan.max_rounds:
         if monitor.add_round(average) < plan.tolerance and average.rounds >= plan.min_rounds:
             task.trace.stop_reason = "converged"
