@@ -27,7 +27,8 @@ class Factors(Scorer):
         user_prior: Set by `fold_in` and `without_users`: the mean of the trained users' rows,
             above their covariance.
         schedule: Set by a gradient model, for updates: the settings of each pass that it made.
-        end_of_fit: Set with `schedule`: the mean squared training error, and the number of ratings.
+        spectrum: Set with `schedule`: the singular values of the factors when the fit ended.
+        fitted_ratings: Set with `schedule`: the number of ratings that the fit had.
     """
 
     user_factors: Array
@@ -37,7 +38,8 @@ class Factors(Scorer):
     mean: float = 0.0
     user_prior: Array | None = field(default=None, kw_only=True)
     schedule: Array | None = field(default=None, kw_only=True)
-    end_of_fit: Array | None = field(default=None, kw_only=True)
+    spectrum: Array | None = field(default=None, kw_only=True)
+    fitted_ratings: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         shapes = np.shape(self.user_factors), np.shape(self.item_factors)

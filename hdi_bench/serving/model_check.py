@@ -254,12 +254,13 @@ def _check_scorer(group: str, scorer: Scorer, users: int, items: int) -> None:
 
 
 def _check_schedule(group: str, scorer: Factors) -> None:
-    schedule, end = scorer.schedule, scorer.end_of_fit
-    if schedule is not None or end is not None:
+    schedule, spectrum = scorer.schedule, scorer.spectrum
+    if schedule is not None or spectrum is not None or scorer.fitted_ratings is not None:
         fits = schedule is not None and np.ndim(schedule) == 2 and len(schedule)
         _require(fits, f"{group}.schedule is not a table of passes")
-        fits = end is not None and np.shape(end) == (2,) and end.min() >= 0
-        _require(fits, f"{group}.end_of_fit is not an error and a count")
+        is_right = np.shape(spectrum) == scorer.user_factors.shape[1:]
+        fits = spectrum is not None and is_right and spectrum.min() >= 0
+        _require(fits, f"{group}.spectrum does not fit the factors")
 
 
 def _is_built_in_model(name: str) -> bool:

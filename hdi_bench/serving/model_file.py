@@ -59,7 +59,7 @@ _STORED_NAMES = {
 }
 """The fields of `Posterior` that a file stores under another name."""
 _OPTIONAL_FIELDS = {
-    Factors: ["user_prior", "schedule", "end_of_fit"],
+    Factors: ["user_prior", "schedule", "spectrum", "fitted_ratings"],
     Posterior: [
         "variance_by_count",
         "baseline_mix",

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
+from hdi_bench.arrays import Array
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.errors import InputError
 from hdi_bench.kernels.row_layout import Side, as_rows
@@ -47,6 +48,9 @@ class Nlf(TableTrainer):
             own = current[:, self.layout.factors]
             np.maximum(own, _LEAST_RESUMED * own.mean(), out=own)
             previous[:] = current
+
+    def limit(self, spectrum: Array) -> None:
+        """That could make factors negative. These updates are too slow to overfit much anyway."""
 
     def largest_start(self, train: Ratings) -> float:
         return self.init or 2 * float((max(mean_rating(train), 1e-6) / self.rank) ** 0.5)

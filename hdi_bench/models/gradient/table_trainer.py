@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hdi_bench.arrays import Floats
+from hdi_bench.arrays import Array, Floats
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.kernels.row_layout import RowLayout, Side
 from hdi_bench.models.baselines import mean_rating
 from hdi_bench.models.factors import Factors
+from hdi_bench.models.gradient.spectrum import limit_spectrum
 from hdi_bench.models.gradient.trainer import Trainer
 from hdi_bench.models.task import Task
 from hdi_bench.threads import parallel_map
@@ -48,13 +49,9 @@ class TableTrainer(Trainer):
         if self.biased:
             self.mean = factors.mean
 
-    def shrink(self, keep: float) -> None:
-        """Move all factors towards their mean. `keep` is the share of the distance that stays."""
-        for table in self.tables[:2]:
-            factors = table[:, self.layout.factors]
-            centre = factors.mean(axis=0)
-            factors *= np.float32(keep)
-            factors += np.float32(1 - keep) * centre
+    def limit(self, spectrum: Array) -> None:
+        """Shrink the directions of the factors whose singular values are above `spectrum`."""
+        limit_spectrum(self.factors_of(self.tables[Side.USER]), self.task.train, spectrum)
 
     def largest_start(self, train: Ratings) -> float:
         """Return the upper bound of the factors' start values."""
