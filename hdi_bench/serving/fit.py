@@ -136,6 +136,7 @@ def fit_recommender(
         "model": method.name,
         "settings": outcome.model.resolved(),
         "seed": request.seed,
+        "monitor": task.monitor,
         "holdout": request.holdout,
         "validation": validation,
         **facts,

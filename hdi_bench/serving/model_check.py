@@ -63,6 +63,7 @@ class _Facts(_Strict):
     scale_is_declared: bool
     latest_time: int | None = Field(ge=-(2**63), lt=2**63)
     reading: dict[str, Any] | None = None
+    monitor: Literal["rmse", "mae"] = "rmse"
     updates: int = Field(0, ge=0)
     folded_in: bool = False
     without_users: bool = False
@@ -258,8 +259,8 @@ def _check_schedule(group: str, scorer: Factors) -> None:
     if schedule is not None or spectrum is not None or scorer.fitted_ratings is not None:
         fits = schedule is not None and np.ndim(schedule) == 2 and len(schedule)
         _require(fits, f"{group}.schedule is not a table of passes")
-        is_right = np.shape(spectrum) == scorer.user_factors.shape[1:]
-        fits = spectrum is not None and is_right and spectrum.min() >= 0
+        shape = scorer.user_factors.shape[1:]
+        fits = spectrum is not None and np.shape(spectrum) == shape and spectrum.min() >= 0
         _require(fits, f"{group}.spectrum does not fit the factors")
 
 

@@ -16,7 +16,7 @@ from hdi_bench.errors import HdiBenchError, InputError, warn_about_data
 from hdi_bench.evaluation.edges import each_once
 from hdi_bench.machine import require_memory
 from hdi_bench.methods.method import Method
-from hdi_bench.models.task import Task, stopping_error
+from hdi_bench.models.task import Task
 from hdi_bench.models.trained import Rated, Trained
 from hdi_bench.serving.kept_ratings import KeptRatings, merge, rows_of
 from hdi_bench.serving.model_file import Contents, ModelContents
@@ -59,8 +59,7 @@ def update(
     require_memory(needed, f"Updating {method.name}", method.memory_advice(train))
     _report(model, given, train, changed)
 
-    monitor = stopping_error(about.get("monitor", "rmse"))
-    task = Task(train, seed=about["seed"], monitor=monitor, threads=threads)
+    task = Task(train, seed=about["seed"], monitor=about.get("monitor", "rmse"), threads=threads)
     task = replace(task, user_features=tables.users, item_features=tables.items)
     try:
         trained = Trained.of(method.model.update(task, model.trained.scorer, changed), task)
