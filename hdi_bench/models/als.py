@@ -1,5 +1,6 @@
 """Alternating least squares with biases."""
 
+import math
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -19,6 +20,7 @@ from hdi_bench.models.solver_input import RowRatings, mean_and_unit, standardise
 from hdi_bench.models.task import Task
 
 _START_SPREAD = 0.1
+_ITERATIONS_IF_ALL_CHANGED = 50
 _RESUME_NOISE = 0.1  # of a fresh start: a factor that had shrunk to zero could never grow again
 _MIN_PENALTY = 1e-6  # keeps a row determined even when both penalties are set to zero
 _CENTRE_REG = 0.1  # without it, centres could grow without bound while factors shrink
@@ -47,15 +49,16 @@ class Als(Model):
     }
 
     def fit(self, task: Task) -> Factors:
-        return self._train(task, None)
+        return self._train(task, None, self.max_iterations)
 
     def update(self, task: Task, previous: Scorer, changed: Ratings) -> Scorer:
-        """The same iterations and the same stopping rule, from the rows that were learned."""
+        """Iterate from the rows that were learned: the more ratings have changed, the longer."""
         if not (is_built_in(self) and isinstance(previous, Factors)):
             return super().update(task, previous, changed)
-        return self._train(task, previous)
+        most = max(1, math.ceil(_ITERATIONS_IF_ALL_CHANGED * len(changed) / len(task.train)))
+        return self._train(task, previous, min(most, self.max_iterations))
 
-    def _train(self, task: Task, start: Factors | None) -> Factors:
+    def _train(self, task: Task, start: Factors | None, max_iterations: int) -> Factors:
         train, random = tails_for(task).winsorize(task.train), task.random()
         mean, unit = mean_and_unit(train.values)
         task.trace.unit = unit or 1.0
@@ -66,7 +69,7 @@ class Als(Model):
             users.resume(start.user_factors, start.user_bias, unit or 1.0)
             items.resume(start.item_factors, start.item_bias, unit or 1.0)
         task.trace.stop_reason, previous = "max_iterations", np.inf
-        for iteration in range(1, self.max_iterations + 1):
+        for iteration in range(1, max_iterations + 1):
             task.trace.iterations = iteration
             users.solve(items, task.threads)
             task.log_pass()

@@ -58,9 +58,9 @@ class Trained:
             scorer.require_shape(train.n_users, train.n_items)
 
         def popularity() -> Offsets:
-            liked = np.zeros(train.n_items, np.int64)
             favourites = is_favourite(train.values, lowest_favourite(train))
-            np.add.at(liked, train.items, favourites.view(np.uint8))
+            liked = np.zeros(train.n_items, np.int64)
+            np.add.at(liked, train.items.compress(favourites), 1)
             return (liked + train.item_counts / (len(train) + 1)).argsort(kind="stable").argsort()
 
         order = task.shared.get("popularity", popularity).astype(np.float32)

@@ -28,7 +28,7 @@ FEW = {"max_iterations": 2}
 )
 def test_the_estimate_is_a_close_upper_bound(monkeypatch, name, settings, shape):
     estimates, ratings = [], synthesize(*shape, seed=1)
-    monkeypatch.setattr(fit, "require_memory", lambda needed, purpose: estimates.append(needed))
+    monkeypatch.setattr(fit, "require_memory", lambda needed, *words: estimates.append(needed))
     hb.fit(ratings, name, **settings)  # compiles
     tracemalloc.start()
     try:

@@ -18,10 +18,17 @@ FIXTURES = sorted((Path(__file__).parents[1] / "formats").glob("models-*/*.npz")
 each_fixture = pytest.mark.parametrize("path", FIXTURES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 NEW = pd.DataFrame({"user": "new", "item": [1, 2, 5], "rating": [5, 1, 4], "time": 1_550_000_000})
 
+OPTIONAL_FACTS = {"undirected", "monitor", "holdout", "validation_of_bias", "order"}
+OPTIONAL_FACTS |= {"updates", "folded_in", "without_users"}
 STILL_VALID = {
     "scorer.loadings cut",  # the SVD may cover fewer items
     "scorer.baseline_mix as None",
     "scorer.least_listed as None",
+    "scorer.fitted_ratings as None",  # an update then trains afresh
+    "scorer.schedule cut",
+    "scorer.schedule narrowed",
+    "scorer.schedule retyped",
+    "scorer.spectrum retyped",
     "user_features.names as text",
     "item_features.names as text",
 }
@@ -83,7 +90,8 @@ def test_any_damaged_array_is_refused(path, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "stem", ["auto-of-interactions", "ease", "auto-with-features", "als-with-ratings"]
+    "stem",
+    ["auto-of-interactions", "ease", "auto-with-features", "als-with-ratings", "biased-mf-updated"],
 )
 def test_a_wrong_shape_is_refused_even_if_the_header_agrees(stem, tmp_path):
     with np.load(FIXTURES[-1].with_stem(stem)) as file:
@@ -114,7 +122,7 @@ def test_any_damaged_header_field_is_refused(path, tmp_path):
         arrays = dict(file)
     header = json.loads(arrays["header"].item())
     for key in [*header, *header["about"]]:
-        for remove in (False,) if key == "undirected" else (True, False):  # absent means false
+        for remove in (False,) if key in OPTIONAL_FACTS else (True, False):
             changed = copy.deepcopy(header)
             owner = changed if key in header else changed["about"]
             owner[key] = ["wrong"]
