@@ -64,6 +64,7 @@ class _Facts(_Strict):
     latest_time: int | None = Field(ge=-(2**63), lt=2**63)
     reading: dict[str, Any] | None = None
     monitor: Literal["rmse", "mae"] = "rmse"
+    holdout: Literal["random", "time"] = "random"
     updates: int = Field(0, ge=0)
     folded_in: bool = False
     without_users: bool = False
@@ -79,6 +80,7 @@ class _Facts(_Strict):
 class _About(_Facts):
     validation: _Errors
     validation_of_mean: _Errors
+    validation_of_bias: _Errors | None = None
 
 
 class _RankingAbout(_Facts):

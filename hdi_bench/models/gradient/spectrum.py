@@ -9,6 +9,7 @@ from hdi_bench.arrays import Array, Offsets
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.models.factors import Factors
 
+_BLOCK = 1024  # rows at a time, so that no table is copied whole
 _RIDGE = 1e-6  # of the total variance: keeps a covariance invertible
 
 
@@ -30,17 +31,22 @@ def limit_spectrum(factors: Factors, train: Ratings, limits: Array) -> None:
 
 
 class _Spread:
-    """One side's rows, with their gaps from the mean and the square root of their covariance."""
+    """One side's rows, with their mean and the square root of their covariance."""
 
     def __init__(self, rows: Array, counts: Offsets) -> None:
         shares = (counts / counts.sum()).astype(np.float32)
-        self.rows, self.gaps = rows, rows - shares @ rows
-        covariance = (self.gaps.T * shares) @ self.gaps
-        variances, axes = np.linalg.eigh(covariance.astype(np.float64))
+        self.rows, self.centre = rows, np.einsum("r,rk->k", shares, rows)
+        self.blocks = [slice(start, start + _BLOCK) for start in range(0, len(rows), _BLOCK)]
+        covariance = np.zeros((rows.shape[1], rows.shape[1]))
+        for block in self.blocks:
+            gaps = rows[block] - self.centre
+            covariance += (gaps.T * shares[block]) @ gaps
+        variances, axes = np.linalg.eigh(covariance)
         spreads = np.sqrt(variances.clip(0) + _RIDGE * variances.sum() + 1e-30)
         self.root, self.inverse_root = (axes * spreads) @ axes.T, (axes / spreads) @ axes.T
 
     def scale(self, directions: Array, keep: Array) -> None:
         """Multiply the whitened rows by `keep` along these `directions`."""
         change = self.inverse_root @ (directions * (keep - 1)) @ directions.T @ self.root
-        self.rows += self.gaps @ change.astype(np.float32)
+        for block in self.blocks:
+            self.rows[block] += (self.rows[block] - self.centre) @ change.astype(np.float32)

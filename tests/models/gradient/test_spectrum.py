@@ -16,8 +16,8 @@ def weighted_matrix(factors, ratings):
 
 
 def test_limiting_the_spectrum_is_clipping_the_dense_svd():
-    ratings, random = synthesize(40, 30, 400, seed=0), np.random.default_rng(0)
-    factors = hb.Factors(*(random.normal(1, 1, (n, 4)).astype(np.float32) for n in (40, 30)))
+    ratings, random = synthesize(1100, 30, 6000, seed=0), np.random.default_rng(0)
+    factors = hb.Factors(*(random.normal(1, 1, (n, 4)).astype(np.float32) for n in (1100, 30)))
     left, values, right = np.linalg.svd(weighted_matrix(factors, ratings))
     np.testing.assert_allclose(spectrum(factors, ratings), values[:4], rtol=1e-4)
     limits = values[:4] * [2, 0.9, 1, 0.1]
