@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 import hdi_bench as hb
-from benchmarks.timing import command, split_of
+from benchmarks.timing import command, seconds, split_of
 from hdi_bench.evaluation.metrics import errors
 
 MODELS = ("auto", "als", "svd++", "sgd")
@@ -61,26 +61,33 @@ def accuracy(model: str, dataset: str, seed: int, part: str = "test", updates: i
     return f"{figures}; {growth / (1 - growth):.0%} more ratings"
 
 
-def duration(model: str, dataset: str) -> str:
-    """Whole commands, with compiled kernels: they read text, and read and write the model."""
+def durations(model: str, dataset: str) -> Iterator[tuple[str, str]]:
+    """Each reads text and writes the model. A command also starts Python and loads the kernels."""
     ratings = hb.load(dataset)
     is_new = arrivals(ratings, 0.01, 1, seed=0) > 0
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for file, rows in {"old": ~is_new, "new": is_new, "few": np.arange(20_000)}.items():
-            csv.write_csv(table_of(ratings.select(rows)), folder / f"{file}.csv")
-        for old in ("few.csv", "old.csv"):  # the first round compiles
-            fit = command("fit", old, "--model", model, "--out", "m.npz", cwd=folder)
-            update = command("update", "m.npz", "new.csv", "--out", "m.npz", cwd=folder)
-        size = (folder / "m.npz").stat().st_size / 1e6
-    times = f"{update.seconds:.1f} s, fit {fit.seconds:.1f} s ({update.seconds / fit.seconds:.0%})"
-    return f"{times}; {is_new.sum():,} new ratings, a file of {size:.0f} MB"
+        old, new, few, saved = (Path(name, file) for file in ("o.csv", "n.csv", "f.csv", "m"))
+        for file, rows in {old: ~is_new, new: is_new, few: np.arange(300_000)}.items():
+            csv.write_csv(table_of(ratings.select(rows)), file)
+        hb.fit(few, model).update(table_of(ratings.select(is_new))[-100:])  # compiles
+        fit = seconds(lambda: hb.fit(old, model).save(saved))
+        update = seconds(lambda: hb.load_model(saved).update(new).save(saved))
+        yield "in Python", f"{_compared(update, fit)}; {is_new.sum():,} new ratings"
+        old = old.rename(old.with_name("unread.csv"))  # or the fit would find it in the cache
+        fit = command("fit", old, "--model", model, "--out", saved).seconds
+        update = command("update", saved, new, "--out", saved).seconds
+        yield "as commands", f"{_compared(update, fit)}; {saved.stat().st_size / 1e6:.0f} MB"
+
+
+def _compared(update: float, fit: float) -> str:
+    return f"{update:.1f} s, fit {fit:.1f} s ({update / fit:.0%})"
 
 
 def measure(large: bool, models: Sequence[str] = MODELS) -> Iterator[tuple[str, str]]:
     for model in models:
         if large:
-            yield f"{model}: update 1% of ml-10m", duration(model, "ml-10m")
+            for how, value in durations(model, "ml-10m"):
+                yield f"{model}: update 1% of ml-10m, {how}", value
         else:
             for dataset in DATASETS:
                 yield f"{model}: ten updates of {dataset}", accuracy(model, dataset, seed=0)

@@ -23,6 +23,7 @@ from hdi_bench.threads import parallel_map
 _SCORES_PER_BLOCK = 2**17
 _LISTED_AT_ONCE = 2**19
 _PAIRS_PER_THREAD = 2**14
+_COUNTED_AT_ONCE = 2**13
 
 Rated = tuple[Offsets, Indices]
 """Where each user's items start, and the items."""
@@ -60,7 +61,9 @@ class Trained:
         def popularity() -> Offsets:
             favourites = is_favourite(train.values, lowest_favourite(train))
             liked = np.zeros(train.n_items, np.int64)
-            np.add.at(liked, train.items.compress(favourites), 1)
+            for start in range(0, len(train), _COUNTED_AT_ONCE):
+                part = slice(start, start + _COUNTED_AT_ONCE)  # equal types take the fast path
+                np.add.at(liked, train.items[part], favourites[part].astype(liked.dtype))
             return (liked + train.item_counts / (len(train) + 1)).argsort(kind="stable").argsort()
 
         order = task.shared.get("popularity", popularity).astype(np.float32)
