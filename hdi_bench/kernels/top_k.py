@@ -10,6 +10,7 @@ from hdi_bench.kernels.jit.decorators import inline, kernel
 from hdi_bench.kernels.jit.vectors import lanes_at_least, load
 
 _SCAN = 64
+SHORT_LIST = 32
 _ZERO: Any = np.float32(0)
 _NO_ITEM = np.uint64(2**64 - 1)  # sorts last, and its low half reads as UNKNOWN
 
@@ -91,6 +92,43 @@ def _collect(scores: Floats, thresholds: Floats, top: int, keys: Array, counts: 
     return int(longest)
 
 
+@inline
+def _insert(scores: Floats, items: Indices, score: float, item: int) -> None:
+    """Put an item into a sorted list, after its equals, in place of the last."""
+    place = len(scores) - 1
+    while place > 0 and scores[place - 1] < score:
+        scores[place], items[place] = scores[place - 1], items[place - 1]
+        place -= 1
+    scores[place], items[place] = score, item
+
+
+@kernel
+def _short_lists(
+    scores: Floats, offsets: Floats, floor: float, rated: Any, excluded: Any, lists: Indices
+) -> None:
+    """One pass with no copy, since few items beat the last of a short list."""
+    n_items, offset_row = len(offsets), offsets.reshape(1, -1)
+    ruled_out_for, best = np.full(n_items, -1, np.int32), np.empty(lists.shape[1], np.float32)
+    for row in range(len(lists)):
+        for item in _items_of(rated, row):
+            ruled_out_for[item] = row
+        for item in _items_of(excluded, row):
+            ruled_out_for[item] = row
+        best[:], own = -np.inf, lists[row]
+        for start in range(0, n_items, _SCAN):
+            if start + _SCAN <= n_items:
+                at_most = load(scores, row, start, _SCAN) + load(offset_row, 0, start, _SCAN)
+                hits = lanes_at_least(at_most, best[-1])
+            else:
+                hits = (np.uint64(1) << np.uint64(n_items - start)) - np.uint64(1)
+            while hits:
+                at = np.uint64(start) + trailing_zeros(hits)
+                hits &= hits - np.uint64(1)
+                score = _with_offset(scores[row, at], offsets[at], floor)
+                if score > best[-1] and ruled_out_for[at] != row:
+                    _insert(best, own, score, at)
+
+
 def best_items(
     scores: Floats,
     top: int,
@@ -111,11 +149,15 @@ def best_items(
     n_rows, n_items = len(users), len(offsets)
     if len(scores) < n_rows or scores.shape[1] < n_items:
         raise ValueError(f"expected scores for {n_rows} users and {n_items} items")
-    masked = np.empty((n_rows, -(-n_items // _SCAN) * _SCAN), np.float32)
-    maxima = np.empty((n_rows, min(max(3 * top, 2 * _SCAN), masked.shape[1])), np.float32)
     sets = (users, *rated), tuple(excluded or _NO_SETS), tuple(candidates or _NO_SETS)
     scores = np.ascontiguousarray(scores, np.float32)
     least: Any = np.float32(floor)
+    if top <= SHORT_LIST and candidates is None:
+        lists = np.full((n_rows, top), UNKNOWN, np.int32)
+        _short_lists(scores, offsets, least, sets[0], sets[1], lists)
+        return lists
+    masked = np.empty((n_rows, -(-n_items // _SCAN) * _SCAN), np.float32)
+    maxima = np.empty((n_rows, min(max(3 * top, 2 * _SCAN), masked.shape[1])), np.float32)
     _mask_and_group(scores, offsets, least, *sets, masked, maxima)
     # `top` groups each hold a score at least this high, so nothing below it can be among the best.
     maxima.partition(-top, axis=1)

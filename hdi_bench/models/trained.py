@@ -217,6 +217,8 @@ class Trained:
         self, users: Indices, top: int, rated: Rated, threads: int = 1, rules: ListRules = NO_RULES
     ) -> Iterator[tuple[Indices, Indices]]:
         """Yield batches of `users` with their `top` items, best first: none `rated` or unknown."""
+        from hdi_bench.kernels.top_k import SHORT_LIST
+
         n_items = len(self.item_counts)
         top = min(top, n_items)
         if not len(users):
@@ -224,7 +226,9 @@ class Trained:
         offsets = self._unlisted
         if rules.allowed is not None:
             offsets = np.where(rules.allowed, offsets, np.float32(-np.inf))
-        block = max(16, _SCORES_PER_BLOCK // n_items // 4 * 4)
+        # Scores that are written once and read once need not stay in the cache.
+        is_one_pass = type(self.scorer) is Factors and top <= SHORT_LIST and not rules.candidates
+        block = max(16, _SCORES_PER_BLOCK * (8 if is_one_pass else 1) // n_items // 4 * 4)
 
         def rank(start: int) -> Indices:
             lists = slice(start, start + block)

@@ -73,11 +73,11 @@ def _read(
         )
     item, user = _positions(table.source, names, options) if names else (0, None)
     rows = Rows(table, blocks, above)
-    found = rows.ids(item, "item")
+    found = _ids(rows, item, "item")
     others = [n for n, name in enumerate(names or ()) if n not in (item, user)]
     ignored = {names[n]: n for n in others if names and names[n] not in ROW_NUMBERS}
     if user is not None:
-        return ItemList(table.source, found, rows.ids(user, "user"), tuple(ignored))
+        return ItemList(table.source, found, _ids(rows, user, "user"), tuple(ignored))
     for name, position in ignored.items():
         if _may_hold_users(rows.text(position), found, users):
             raise InputError(
@@ -85,6 +85,14 @@ def _read(
                 "list, name that column user. Otherwise delete it."
             )
     return ItemList(table.source, found, None, tuple(ignored))
+
+
+def _ids(rows: Rows, position: int, role: str) -> pa.Array:
+    """Typed integers stay as they are, since they are looked up much faster than text."""
+    parts = list(rows.cells(position))
+    if all(pa.types.is_signed_integer(part.type) and not part.null_count for part in parts):
+        return pa.concat_arrays([part.cast(pa.int64()) for part in parts])
+    return rows.ids(position, role)
 
 
 def _with_named_index(source: Any) -> Any:

@@ -132,7 +132,10 @@ def test_python_takes_any_collection_of_ids(saved):
         ("", "c.csv has no candidates"),
         ("item\n", "c.csv has no candidates"),
         ("user,item\n", "c.csv has no candidates"),
-        ("item\nx\n007\n", "knows none of these candidates: 'x', '007'"),
+        ("item\nx\n777\n", "knows none of these candidates: 'x', '777'"),
+        ("item\n3\n007\n", "the item '007' where the model has '7'"),
+        ("item\n3.0\n5.0\n", "the item '3.0' where the model has '3'"),
+        ("user,item\n1.0,3\n", "the user '1.0' where the model has '1'"),
         ("colour,size\nred,3\nblue,5\n", "no header that names an item column"),
         ("user,size\n1,3\n", "has no item column, only 'user', 'size'"),
         ("user\n1\n2\n", "has no item column"),
@@ -149,13 +152,13 @@ def test_a_bad_file_of_candidates_is_refused_with_the_cause(saved, command, text
 
 def test_unknown_ids_are_named(saved, command):
     Path("c.csv").write_text("user,item\n1,3\n1,nope\n")
-    Path("x.csv").write_text("user,item\n01,3\n")
+    Path("x.csv").write_text("user,item\nbob,3\n")
     outcome = command(
         "recommend", "m.npz", "--user=1", "--user=2", "--candidates=c.csv", "--exclude=x.csv"
     )
     assert "ignored 1 of 2 candidates, whose items the model does not know: 'nope'" in outcome.err
     assert "given no list: user '2'" in outcome.err
-    assert "exclusions of unknown users: '01'" in outcome.err
+    assert "exclusions of unknown users: 'bob'" in outcome.err
 
 
 def test_no_exclusions_change_nothing(saved):
