@@ -181,7 +181,7 @@ def recommend(
 def similar(
     model: ModelFile,
     items: Annotated[list[str], typer.Option("--item", metavar="ID", help="Repeatable.")],
-    more_items: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", hidden=True)] = None,
+    more_items: Annotated[list[str] | None, typer.Argument(metavar="ID", hidden=True)] = None,
     top: Annotated[int, typer.Option(metavar="K", help="Similar items for each item.")] = 10,
     candidates: Candidates = None,
     exclude: Exclude = None,
