@@ -10,6 +10,7 @@ from hdi_bench.errors import DivergedError
 from hdi_bench.models.contract import MAX_ITERATIONS, Model, Part, Scorer
 from hdi_bench.models.factors import Factors
 from hdi_bench.models.gradient.controllers import Controller
+from hdi_bench.models.gradient.spectrum import spectrum_memory
 from hdi_bench.models.gradient.star_task import StarTask
 from hdi_bench.models.gradient.stopping import StoppingRule, factor_sizes
 from hdi_bench.models.gradient.swarms import Steering
@@ -132,7 +133,8 @@ class GradientModel(Model):
         Training(*self.start(task.with_validation()), self.float_settings).train(lr=0, reg=0)
 
     def memory(self, ratings: Ratings) -> int:
-        return self.trainer.memory(ratings)
+        for_updates = spectrum_memory(self.trainer.rank) if is_built_in(self.trainer) else 0
+        return self.trainer.memory(ratings) + for_updates
 
     def parts(self) -> list[Part]:
         return [self.loop, *self.adjustable, self.controller, *filter(None, [self.steering])]

@@ -30,6 +30,11 @@ def limit_spectrum(factors: Factors, train: Ratings, limits: Array) -> None:
     items.scale(right.T, keep)
 
 
+def spectrum_memory(rank: int) -> int:
+    """Return roughly the bytes that measuring the spectrum takes."""
+    return 12 * _BLOCK * rank + 64 * rank**2
+
+
 class _Spread:
     """One side's rows, with their mean and the square root of their covariance."""
 
