@@ -84,7 +84,7 @@ class Regressor:
         """
         import pyarrow as pa
 
-        from hdi_bench.serving.recommender import require_predictions
+        from hdi_bench.serving.predict import require_predictions
 
         own = setting_fields(self.model, self.settings)
         settings = dict(self.settings)

@@ -55,11 +55,11 @@ def evaluate(
 ) -> None:
     """Score a saved model on new ratings, beside bias and popular."""
     from hdi_bench.cli.table_output import emit_tables
-    from hdi_bench.data.load import load
     from hdi_bench.machine import core_count, using_cores
     from hdi_bench.report.tables.csv_rows import as_csv
     from hdi_bench.serving.evaluate import Request, evaluate
-    from hdi_bench.serving.recommender import load_model, read_options
+    from hdi_bench.serving.reading import read_new
+    from hdi_bench.serving.recommender import load_model
 
     load_plugins(plugins)
     request = Request.parse(
@@ -67,7 +67,7 @@ def evaluate(
     )
     fitted = load_model(model)
     with using_cores(jobs):
-        given = load(ratings, read_options(fitted, reading))
+        given = read_new(fitted, ratings, reading)
     found = evaluate(fitted, given, request, core_count(jobs))
     if style == ScoreFormat.csv:
         found.log_notes()

@@ -78,12 +78,9 @@ def fit(
 ) -> None:
     """Train a model on your ratings, and save it."""
     from hdi_bench.serving.fit import fit_recommender
-    from hdi_bench.serving.model_file import MODEL
 
     load_plugins(plugins)
-    if str(out) == "-":
-        raise InputError("A model is saved as a file. Give --out a name that ends in .npz.")
-    require_output(out, MODEL, [ratings, user_features, item_features, *(plugins or ())])
+    require_model_output(out, [ratings, user_features, item_features, *(plugins or ())])
     settings = _settings(assignments or [])
     options = {"seed": seed, "holdout": holdout, "jobs": jobs}
     features = {"user_features": user_features, "item_features": item_features}
@@ -111,7 +108,9 @@ def predict(
     """Predict ratings for user-item pairs, in the order given."""
     from hdi_bench.data.load import load_pairs
     from hdi_bench.machine import using_cores
-    from hdi_bench.serving.recommender import load_model, read_options, require_predictions
+    from hdi_bench.serving.predict import require_predictions
+    from hdi_bench.serving.reading import read_options
+    from hdi_bench.serving.recommender import load_model
 
     load_plugins(plugins)
     _require_table(out, _PREDICTIONS, [model, pairs])
@@ -159,7 +158,8 @@ def recommend(
     """
     from hdi_bench.data.load import load
     from hdi_bench.machine import using_cores
-    from hdi_bench.serving.recommender import load_model, read_options
+    from hdi_bench.serving.reading import read_options
+    from hdi_bench.serving.recommender import load_model
 
     load_plugins(plugins)
     fitted = load_model(model)
@@ -195,8 +195,9 @@ def similar(
 ) -> None:
     """List the items that are most like the given ones."""
     from hdi_bench.models.similarity import Similarity
+    from hdi_bench.serving.lists.files import list_files
     from hdi_bench.serving.lists.similar import similar_table
-    from hdi_bench.serving.recommender import list_files, load_model
+    from hdi_bench.serving.recommender import load_model
 
     load_plugins(plugins)
     fitted = load_model(model)
@@ -204,6 +205,15 @@ def similar(
     similarity = Similarity.of(fitted.trained, fitted.rated)
     table = similar_table(fitted, similarity, items + (more_items or []), top, *files)
     _write_lists(iter([table]), out, *_SIMILAR, [model, candidates, exclude, labels])
+
+
+def require_model_output(out: Path, inputs: Inputs) -> None:
+    """Raise an `InputError` unless a model that is made from `inputs` may be saved at `out`."""
+    from hdi_bench.serving.model_file import MODEL
+
+    if str(out) == "-":
+        raise InputError("A model is saved as a file. Give --out a name that ends in .npz.")
+    require_output(out, MODEL, inputs)
 
 
 def _write_lists(

@@ -7,9 +7,7 @@ import typer
 
 from hdi_bench.cli.options import Jobs, Plugins, load_plugins, with_reading_options
 from hdi_bench.cli.output import say
-from hdi_bench.cli.serving_commands import ModelFile
-from hdi_bench.errors import InputError
-from hdi_bench.outputs import require_output
+from hdi_bench.cli.serving_commands import ModelFile, require_model_output
 
 if TYPE_CHECKING:
     from hdi_bench.data.read_options import ReadOptions
@@ -34,20 +32,17 @@ def update(
     reading: "ReadOptions",
 ) -> None:
     """Train a saved model further, with new ratings, users and items."""
-    from hdi_bench.data.load import load
     from hdi_bench.machine import core_count, using_cores
-    from hdi_bench.serving.model_file import MODEL
-    from hdi_bench.serving.recommender import load_model, read_options
+    from hdi_bench.serving.reading import read_new
+    from hdi_bench.serving.recommender import load_model
     from hdi_bench.serving.update import require_updatable, update
 
     load_plugins(plugins)
-    if str(out) == "-":
-        raise InputError("A model is saved as a file. Give --out a name that ends in .npz.")
-    require_output(out, MODEL, [new, user_features, item_features, *(plugins or ())])
+    require_model_output(out, [new, user_features, item_features, *(plugins or ())])
     fitted = load_model(model)
     require_updatable(fitted)
     features = {"user_features": user_features, "item_features": item_features}
     with using_cores(jobs):
-        threads, given = core_count(), load(new, read_options(fitted, reading))
+        threads, given = core_count(), read_new(fitted, new, reading)
     update(fitted, given, features, threads, reading.encoding).save(out)
     say(f"Saved {out}.")

@@ -29,13 +29,13 @@ from hdi_bench.models.trained import Rated, Trained
 from hdi_bench.outputs import FileKind, require_output
 from hdi_bench.serving.kept_ratings import KeptRatings
 from hdi_bench.serving.model_check import (
-    Header,
     check_fields,
     check_kept_ratings,
     check_model,
     check_tables,
     layout_of,
 )
+from hdi_bench.serving.model_header import Header
 from hdi_bench.serving.plugin_scorers import PREFIX, origin_of, plugin_scorer
 
 FORMAT = 2

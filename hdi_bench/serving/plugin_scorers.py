@@ -11,7 +11,7 @@ from hdi_bench.methods.plugins import load_installed_plugins
 from hdi_bench.models.contract import Scorer
 from hdi_bench.models.provenance import UNVERIFIED, is_built_in, is_users_file, sources_of
 from hdi_bench.models.registry import PARTS
-from hdi_bench.serving.model_check import Header
+from hdi_bench.serving.model_header import Header
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """A trained model that takes and returns the user's own ids."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,36 +9,28 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 import numpy as np
 import pyarrow as pa
 
-from hdi_bench.arrays import UNKNOWN, Floats, Indices, Times
-from hdi_bench.data import arrow
-from hdi_bench.data.load import load
-from hdi_bench.data.ratings import Ratings
-from hdi_bench.data.read_options import Precedent, ReadOptions, is_name
-from hdi_bench.errors import InputError
+from hdi_bench.arrays import Floats
+from hdi_bench.data.read_options import ReadOptions
 from hdi_bench.keywords import ReadingKeywords
 from hdi_bench.machine import core_count, using_cores
 from hdi_bench.models.similarity import Similarity
 from hdi_bench.serving.fold_in import fold_in
-from hdi_bench.serving.lists.filters import Filters
-from hdi_bench.serving.lists.labels import Labels
+from hdi_bench.serving.lists.files import list_files
 from hdi_bench.serving.lists.order import Order
 from hdi_bench.serving.lists.recommend import Listing
 from hdi_bench.serving.lists.similar import similar_table
 from hdi_bench.serving.model_file import ModelContents, read_model, strip_users, write_model
+from hdi_bench.serving.predict import indexed_pairs, prediction_table
 from hdi_bench.serving.python_values import (
     data_frame,
     frame_by_id,
     is_single,
-    listed,
-    repeated_ids,
     require_count,
-    unix_seconds,
 )
+from hdi_bench.serving.reading import read_new
 
 if TYPE_CHECKING:
     import pandas as pd
-
-logger = logging.getLogger(__name__)
 
 Id = str | bytes | float | np.number[Any]
 
@@ -88,7 +79,9 @@ class Recommender(ModelContents):
         Returns:
             An array of ratings within the scale, or one number for a single user and item.
         """
-        ratings, _ = self.trained.predict(*self._pairs(users, items, times), core_count(jobs))
+        ratings, _ = self.trained.predict(
+            *indexed_pairs(self, users, items, times), core_count(jobs)
+        )
         return ratings[0] if is_single(users) and is_single(items) else ratings
 
     def predict_frame(
@@ -129,15 +122,7 @@ class Recommender(ModelContents):
         Returns:
             The columns of `predict_frame`.
         """
-        if interval is not None and not 0 < interval < 1:
-            raise InputError(f"The interval is a probability, such as 0.9, found {interval:g}.")
-        pairs = self._pairs(users, items, times)
-        ratings, cold = self.trained.predict(*pairs, core_count(jobs))
-        numbers = {"prediction": ratings, "cold": cold}
-        if interval is not None:
-            numbers["low"], numbers["high"] = self.trained.interval(*pairs, interval)
-        ids = {"user": repeated_ids(users, len(ratings)), "item": repeated_ids(items, len(ratings))}
-        return _table(ids | {name: arrow.to_arrow(values) for name, values in numbers.items()})
+        return prediction_table(self, users, items, times, interval, core_count(jobs))
 
     def recommend(
         self,
@@ -227,9 +212,9 @@ class Recommender(ModelContents):
         model = self
         if ratings is not None:
             with using_cores(jobs):
-                new = self._new_ratings(ratings)
+                new = read_new(self, ratings)
             users = new.user_ids.take(np.arange(new.n_users)) if users is None else users
-            model = self.fold_in(new)
+            model = fold_in(self, new)
         filters, names = list_files(model, candidates, exclude, min_ratings, labels, encoding)
         listing = Listing(model, int(top), filters, order, explain, names, core_count(jobs))
         return listing.tables(users)
@@ -281,7 +266,7 @@ class Recommender(ModelContents):
         Raises:
             InputError: The ratings are outside the model's scale, or the model cannot fold in.
         """
-        return fold_in(self, self._new_ratings(ratings))
+        return fold_in(self, read_new(self, ratings))
 
     def update(
         self,
@@ -309,7 +294,7 @@ class Recommender(ModelContents):
         from hdi_bench.serving.update import update
 
         with using_cores(jobs):
-            threads, new = core_count(), load(ratings, read_options(self))
+            threads, new = core_count(), read_new(self, ratings)
         features = {"user_features": user_features, "item_features": item_features}
         return update(self, new, features, threads)
 
@@ -346,7 +331,7 @@ class Recommender(ModelContents):
         names = [metrics] if isinstance(metrics, str) else metrics or ()
         request = Request.parse({"metrics": names, "interval": interval, "favourite": favourite})
         with using_cores(jobs):
-            given = load(ratings, read_options(self, ReadOptions.parse(options)))
+            given = read_new(self, ratings, ReadOptions.parse(options))
         found = evaluate(self, given, request, core_count(jobs))
         found.log_notes()
         return found.to_frame()
@@ -388,27 +373,6 @@ class Recommender(ModelContents):
         """
         write_model(strip_users(self) if without_users else self, Path(path))
 
-    def _new_ratings(self, source: Any) -> Ratings:
-        from hdi_bench.data.reader.undirected import with_mirrors
-
-        new = load(source, read_options(self))
-        return with_mirrors(new, new.name) if self.trained.undirected else new
-
-    def _pairs(self, users: Any, items: Any, times: Any) -> tuple[Indices, Indices, Times | None]:
-        require_predictions(self)
-        # Only the users include the nodes that were folded in.
-        item_ids = self.user_ids if self.trained.undirected else self.item_ids
-        found = [self.user_ids.find(listed(users)), item_ids.find(listed(items))]
-        count = len(found[1] if is_single(users) else found[0])
-        if not is_single(items) and len(found[1]) != count:
-            raise InputError(f"There are {count:,} users but {len(found[1]):,} items.")
-        for kind, indices in zip(("user", "item"), found, strict=True):
-            if len(indices) and indices.max() == UNKNOWN:
-                logger.warning("The model knows none of these %s ids: every pair is cold.", kind)
-        users, items = (a if len(a) == count else a.repeat(count) for a in found)
-        timed = self.trained.scorer.needs_times
-        return users, items, unix_seconds(times, count, read_options(self)) if timed else None
-
 
 def load_model(path: str | Path) -> Recommender:
     """Open a saved model. This runs no code from the file.
@@ -424,49 +388,3 @@ def load_model(path: str | Path) -> Recommender:
         InputError: The file is missing, damaged, or of a newer format.
     """
     return Recommender(**vars(read_model(path)))
-
-
-def require_predictions(model: Recommender) -> None:
-    """Raise an `InputError` with the reason, if `model` predicts no ratings."""
-    if model.about.get("ranks_only"):
-        reason = "was fitted on interactions" if model.about["interactions"] else "only ranks items"
-        raise InputError(
-            f"The model {model.about['model']} {reason}, so it predicts no ratings and gives no "
-            "intervals. Use `recommend` for its lists."
-        )
-
-
-def read_options(model: Recommender, given: ReadOptions | None = None) -> ReadOptions:
-    """Return the options for a file that is used with `model`, given how its own was read."""
-    stored = model.about.get("reading")
-    if not stored:  # a model of format 1 keeps only the options that chose its columns
-        chosen = model.about["columns"]
-        names = {role: column for role, column in chosen.items() if is_name(column)}
-        numbers = {role: int(column) - 1 for role, column in chosen.items() if role not in names}
-        stored = {"names": names, "width": -1}
-        if len(numbers) == 2:
-            stored |= {"positions": numbers, "item_first": numbers["item"] < numbers["user"]}
-    if model.about.get("interactions"):
-        stored = stored | {"options": stored.get("options", {}) | {"rating": "none"}}
-    return (given or ReadOptions()).following(Precedent(**stored))
-
-
-def list_files(
-    model: Recommender,
-    candidates: Any,
-    exclude: Any,
-    min_ratings: int,
-    labels: Any,
-    encoding: str | None,
-) -> tuple[Filters, Labels]:
-    """Return what the arguments of `Recommender.recommend` with these names stand for."""
-    require_count("min_ratings", min_ratings, least=0)
-    if candidates is None and exclude is None and labels is None and not min_ratings:
-        return Filters(), Labels({})
-    reading = read_options(model, ReadOptions.parse({"encoding": encoding}))
-    filters = Filters.read(model, reading, candidates, exclude, min_ratings)
-    return filters, Labels.read(labels, model.item_ids, reading)
-
-
-def _table(columns: dict[str, pa.Array]) -> pa.Table:
-    return pa.Table.from_arrays(list(columns.values()), list(columns))

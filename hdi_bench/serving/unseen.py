@@ -21,10 +21,7 @@ def unseen_ratings(model: ModelContents, given: Ratings) -> tuple[Ratings, int]:
     The indices are the model's. Ids that it does not know follow its own.
     """
     check_suits(given, model)
-    if undirected := model.trained.undirected:
-        from hdi_bench.data.reader.undirected import with_mirrors
-
-        given = with_mirrors(given, given.name)
+    undirected = model.trained.undirected
     user_ids = model.user_ids.extended(given.user_ids)
     item_ids = user_ids if undirected else model.item_ids.extended(given.item_ids)
     ratings = reindexed(given, user_ids, item_ids)

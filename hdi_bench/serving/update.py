@@ -36,11 +36,7 @@ def update(
 
     `features` has a path, a table or None for each of `FEATURE_KEYS`. Files are in `encoding`.
     """
-    from hdi_bench.data.reader.undirected import with_mirrors
-
     about, method = model.about, _method_of(model)
-    if model.trained.undirected:
-        given = with_mirrors(given, given.name)
     sources = {key: source for key, source in features.items() if source is not None}
     if sources and not method.model.uses_features:
         name = method.name

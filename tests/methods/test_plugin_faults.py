@@ -145,7 +145,8 @@ def test_a_scorer_that_needs_times_ranks_as_of_the_latest(write, ratings_file, t
     model = hb.fit(ratings_file, "mine")
     model.save(tmp_path / "m.npz")
     for each in (model, hb.load_model(tmp_path / "m.npz")):
-        predictions = each.recommend(1).prediction
+        assert each.recommend(1).prediction.min() > 2.3
+        predictions = each.recommend(1, order="rating").prediction
         assert predictions.min() > 2.3 and (np.diff(predictions) < 0).all()
 
 

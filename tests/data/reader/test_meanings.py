@@ -114,7 +114,7 @@ def test_bare_pairs_after_an_item_first_header_need_their_order(pairs, command, 
 
 def test_a_later_file_keeps_the_decimal_mark_and_the_quoting(write):
     from hdi_bench.data.load import load
-    from hdi_bench.serving.recommender import read_options
+    from hdi_bench.serving.reading import read_options
 
     model = hb.fit(hb.load(write('"a";x;1.250\nb;x;3.000\n'), decimal=",", quoting=False), "bias")
     later = load(write('"a";y;2.250\n', "later.csv"), read_options(model))
