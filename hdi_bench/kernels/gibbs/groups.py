@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hdi_bench.arrays import Array, Floats, Indices, Offsets
+from hdi_bench.errors import InputError
 from hdi_bench.kernels.jit.decorators import kernel
 from hdi_bench.kernels.jit.vectors import WIDE
 from hdi_bench.kernels.row_layout import zero_rows
 
 GROUP = WIDE
 _LONG = 512  # with more ratings, a group of rows would overflow the second-level cache
+_MAX_ENTRIES = 2**31 - 1  # positions are kept in 32 bits
 
 
 class Groups(NamedTuple):
@@ -70,6 +72,8 @@ def _arrange(rows: Indices, n_rows: int) -> _Arrangement:
     short = np.arange(n_rows - long_rows)
     longest = np.maximum.reduceat(counts[long_rows:], short[::GROUP])
     starts = GROUP * np.cumsum(np.concatenate([[0], -(-counts[:long_rows] // GROUP), longest]))
+    if starts[-1] > _MAX_ENTRIES:
+        raise InputError(f"{len(rows):,} ratings are too many for auto. It takes about 2 billion.")
     firsts = np.append(starts[:long_rows], starts[long_rows + short // GROUP] + short % GROUP)
     entries = np.empty(len(rows), np.uint32)
     _number(rows, long_rows, firsts, entries)

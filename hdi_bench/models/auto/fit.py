@@ -14,17 +14,15 @@ from hdi_bench.models.auto.calibration import calibrate
 from hdi_bench.models.auto.chain import Chain
 from hdi_bench.models.auto.frame import Frame
 from hdi_bench.models.auto.implicit_svd import Features, ImplicitSvd
+from hdi_bench.models.auto.missed_pattern import add_missed_pattern
 from hdi_bench.models.auto.mixing import baseline_mix
 from hdi_bench.models.auto.newcomers import of_rated, with_newcomers
-from hdi_bench.models.auto.plan import ROUND, Plan
+from hdi_bench.models.auto.plan import ROUND, Plan, calibration_share
 from hdi_bench.models.auto.posterior import Posterior
 from hdi_bench.models.auto.refinement import Refined
 from hdi_bench.models.solver_input import RowRatings
 from hdi_bench.models.task import Task
 
-_CALIBRATION_SHARE = 0.1
-_LARGE_DATA_SHARE = 0.02
-_CALIBRATION_SIZES = (50_000, 200_000)
 _MONITORED_PAIRS = 4096
 _SINGLES_SHRINKAGE = 50
 _LEAST_LISTED = -1.0  # standard deviations from the mean: about 2.5 of 5 stars
@@ -81,13 +79,10 @@ def _sample(
     task, plan = chain.task, chain.plan
     rest, held = _set_aside(task)
     chain.observe(frame.by_user(rest))
-    for _ in range(plan.burn_in):
-        for _ in range(ROUND):
-            chain.sweep()
-        chain.decorrelate()
-    average, monitor = Average(chain), _Monitor(by_user, task)
-    for _ in range(plan.calibration_rounds):
-        monitor.add_round(average)
+    average, monitor = _start(chain, by_user)
+    if not plan.is_dense and add_missed_pattern(average, frame.by_user(rest), frame.by_user(held)):
+        chain.observe(frame.by_user(rest))
+        average, monitor = _start(chain, by_user)
     scorer = assemble(average, frame, rest, use_time, calibrated=None)
     scorer = calibrate(scorer, held.users, held.items, held.times, frame.targets(held))
     chain.observe(by_user)
@@ -99,11 +94,22 @@ def _sample(
     return average, assemble(average, frame, task.train, use_time, calibrated=scorer)
 
 
+def _start(chain: Chain, by_user: RowRatings) -> tuple[Average, "_Monitor"]:
+    """Burn in, and average enough rounds for the calibration."""
+    for _ in range(chain.plan.burn_in):
+        for _ in range(ROUND):
+            chain.sweep()
+        chain.decorrelate()
+    average, monitor = Average(chain), _Monitor(by_user, chain.task)
+    for _ in range(chain.plan.calibration_rounds):
+        monitor.add_round(average)
+    return average, monitor
+
+
 def _set_aside(task: Task) -> tuple[Ratings, Ratings]:
     """The ratings that the chain starts with, and the calibration set."""
     train = task.train
-    size = np.clip(_LARGE_DATA_SHARE * len(train), *_CALIBRATION_SIZES)
-    share = min(_CALIBRATION_SHARE, size / len(train))
+    share = calibration_share(len(train))
     observed, rows = observations(train)
     is_held = task.random("calibration").random(len(observed), np.float32) < share
     is_held[0] = False  # leaves the chain a rating however few there are

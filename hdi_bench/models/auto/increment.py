@@ -16,8 +16,6 @@ from hdi_bench.models.auto.frame import RowOrder
 from hdi_bench.models.solver_input import RowRatings
 from hdi_bench.models.task import Task
 
-_SWEEPS = 4
-
 
 class Belief(NamedTuple):
     """What is known of one side's rows before the new ratings."""
@@ -32,7 +30,7 @@ class Belief(NamedTuple):
     lane_precisions: Floats
 
 
-def moved_rows(beliefs: list[Belief], errors: RowRatings, task: Task) -> list[Floats]:
+def moved_rows(beliefs: list[Belief], errors: RowRatings, sweeps: int, task: Task) -> list[Floats]:
     """Return both sides' rows, moved towards the `errors`, which are listed by user."""
     orders = [RowOrder(belief.counts) for belief in beliefs]
     tables = [_tables(side, beliefs[side], orders[side]) for side in Side]
@@ -43,11 +41,10 @@ def moved_rows(beliefs: list[Belief], errors: RowRatings, task: Task) -> list[Fl
     weighted = errors.targets * tables[Side.USER].roots[0, users]
     groups = grouped(users, items, weighted, *(len(order.indices) for order in orders))
     sides = list(zip(tables, groups, strict=True))
-    for side in list(Side) * _SWEEPS:
+    for side in list(Side) * sweeps:
         precisions = beliefs[side].lane_precisions
         draw_rows(sides[side], sides[side.other], precisions, 1, 0, None, task.threads)
         task.log_pass()
-    task.trace.iterations = _SWEEPS
     moved = [as_rows(belief.rows) for belief in beliefs]
     for rows, own, order in zip(moved, tables, orders, strict=True):
         rows[order.indices] = own.sample[:, : len(order.indices)].T

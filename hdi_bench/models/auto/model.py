@@ -12,15 +12,18 @@ from hdi_bench.kernels.row_layout import RowLayout
 from hdi_bench.machine import one_blas_thread
 from hdi_bench.models.auto.feature_regression import regression_memory
 from hdi_bench.models.auto.floods import task_without_floods
-from hdi_bench.models.auto.plan import Plan
+from hdi_bench.models.auto.plan import Plan, calibration_share
 from hdi_bench.models.auto.posterior import Posterior
+from hdi_bench.models.auto.user_groups import group_count
 from hdi_bench.models.baselines import tails_for
 from hdi_bench.models.contract import Model, Scorer
 from hdi_bench.models.ranking.two_stage import TwoStage
 from hdi_bench.models.registry import built_in
 from hdi_bench.models.task import Task
 
-_CALIBRATION_BYTES = 20_000_000
+_FIXED_BYTES = 20_000_000
+_CALIBRATION_BYTES = 2000  # for each held-out pair: every term times every context, twice
+_GROUP_BYTES = 12  # for each user and group
 _FEATURE_COPIES = 5
 _NEWCOMER_BYTES = 1000  # for each id: its traits, its tastes and the row from its features
 
@@ -77,7 +80,10 @@ class Auto(Model):
         plan = Plan.of(ratings, self.effort)
         row_bytes = 4 * (6 * plan.components + 16 * RowLayout(plan.rank).width)
         rows = ratings.n_users + ratings.n_items
-        return row_bytes * rows + 80 * len(ratings) + _CALIBRATION_BYTES
+        rating_bytes = 80 + _CALIBRATION_BYTES * calibration_share(len(ratings))
+        shares = ratings.n_users * group_count(ratings.user_counts, ratings.n_items + 1)
+        groups = _GROUP_BYTES * shares
+        return row_bytes * rows + round(rating_bytes * len(ratings)) + groups + _FIXED_BYTES
 
     def feature_memory(self, features: FeatureTable) -> int:
         rows = len(features.values)

@@ -13,6 +13,15 @@ ROUND = 4
 _DENSE = 40  # ratings for each user or item
 _ROW_COST = 20  # a row takes as long as so many ratings
 _COSTLY = 1e7
+_CALIBRATION_SHARE = 0.1
+_LARGE_DATA_SHARE = 0.02
+_CALIBRATION_SIZES = (50_000, 200_000)
+
+
+def calibration_share(n_ratings: int) -> float:
+    """Return the share of so many ratings that the calibration set takes."""
+    size = np.clip(_LARGE_DATA_SHARE * n_ratings, *_CALIBRATION_SIZES)
+    return float(min(_CALIBRATION_SHARE, size / n_ratings))
 
 
 @dataclass(frozen=True)

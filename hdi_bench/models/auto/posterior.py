@@ -55,7 +55,10 @@ class Posterior(Refined):
     lane_precisions: Floats | None = None
     """The prior precision of each lane, for users and for items."""
     sampled_ratings: float | None = None
-    """How many of the ratings the sampler saw. Updates have added or replaced the others."""
+    """How many of the ratings the sampler saw. Updates have added or replaced the others.
+
+    It is None after a fold-in, since nothing tells which ratings the items have yet to learn.
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -74,6 +77,8 @@ class Posterior(Refined):
             self._require(variance_by_count=(2, max(1, self.variance_by_count.shape[-1])))
         if self.lane_precisions is not None:
             self._require(lane_precisions=(2, size + 1))
+            if self.lane_precisions.min() <= 0:
+                raise ValueError("lane_precisions should be positive")
         if self.baseline_mix is not None:
             self._require(baseline_mix=(2,))
             if self.baseline_mix.min() < 0 or self.baseline_mix.max() > 1:
@@ -137,6 +142,7 @@ class Posterior(Refined):
         if self.user_profiles is not None:
             tables["user_profiles"][rated + 1] = profiles_of(by_user, self.standard_scale[1])
         tables["variance_by_count"] = self._variance_by_count()  # of the trained users alone
+        tables["sampled_ratings"] = None
         return replace(self, **tables, **self._with_residuals(new, targets, tables["user_rows"]))
 
     def _user_tables(self) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hdi_bench.arrays import Array, Flags, Floats
+from hdi_bench.arrays import UNKNOWN, Array, Flags, Floats
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.kernels.dot_products import dot_pairs
 from hdi_bench.kernels.row_layout import Side, as_rows
@@ -17,10 +17,13 @@ from hdi_bench.models.auto.new_priors import Growth, shift_items, shift_users
 from hdi_bench.models.auto.newcomers import with_newcomers
 from hdi_bench.models.auto.posterior import WEIGHT_DEGREES, Posterior
 from hdi_bench.models.auto.profiles import LOG_COUNT
-from hdi_bench.models.solver_input import RowRatings
+from hdi_bench.models.solver_input import RowRatings, mean_and_unit, standardise
 from hdi_bench.models.task import Task
 
+_SWEEPS = 4
 _MOST_GROWTH = 1.125  # since the sampler ran: beyond it, sampling again is clearly more accurate
+_MOST_SPREAD_CHANGE = 0.1  # the priors, the noise and the intervals were learned for the old spread
+_MOST_SURPRISE = 0.05  # for each sampled rating
 _FEWEST_RATINGS = 20_000  # sampling fewer takes less than a second
 _PER_USER = ("user_rows", "user_noise", "user_variance", "user_exposure", "new_item_offsets")
 _PER_ITEM = (
@@ -41,7 +44,24 @@ def can_continue(previous: Posterior, task: Task, changed: Ratings) -> bool:
         for had, has in zip(has_features, (task.user_features, task.item_features), strict=True)
     )
     growth = max(len(train), sampled + len(changed)) / max(sampled, 1)
-    return same_features and sampled >= _FEWEST_RATINGS and growth <= _MOST_GROWTH
+    spread_change = abs(mean_and_unit(train.values)[1] - previous.unit)
+    is_alike = same_features and spread_change <= _MOST_SPREAD_CHANGE * previous.unit
+    is_small = growth <= _MOST_GROWTH and _surprise(previous, changed) <= _MOST_SURPRISE * sampled
+    return is_alike and is_small and sampled >= _FEWEST_RATINGS
+
+
+def _surprise(previous: Posterior, changed: Ratings) -> float:
+    """How far the sum of squared errors, each over its variance, exceeds what is expected."""
+    users, items = (
+        np.where(indices + 1 < len(rows), indices, UNKNOWN)
+        for indices, rows in (
+            (changed.users, previous.user_rows),
+            (changed.items, previous.item_rows),
+        )
+    )
+    expected = dot_pairs(previous.user_rows, previous.item_rows, users + 1, items + 1)
+    errors = standardise(changed.values, previous.mean, previous.unit) - expected
+    return float(np.square(errors / previous.deviations(users, items)).sum() - len(changed))
 
 
 def updated(previous: Posterior, task: Task, changed: Ratings) -> Posterior:
@@ -62,7 +82,8 @@ def updated(previous: Posterior, task: Task, changed: Ratings) -> Posterior:
     errors, theirs = np.zeros(len(train), np.float32), _only(fitted.by_user, is_changed)
     expected = dot_pairs(beliefs[0].rows, beliefs[1].rows, theirs.rows, theirs.others)
     errors[is_changed] = theirs.targets - expected - old_residuals
-    rows = moved_rows(beliefs, replace(fitted.by_user, targets=errors), task)
+    rows = moved_rows(beliefs, replace(fitted.by_user, targets=errors), _SWEEPS, task)
+    task.trace.iterations = _SWEEPS
     tables["user_rows"], tables["item_rows"] = rows
     residuals = fitted.residuals(*rows)
     _learn_user_noise(tables, users, residuals[is_added])

@@ -41,12 +41,17 @@ def memberships(user_rows: Floats, group_rows: Floats) -> Floats:
     return shares
 
 
+def group_count(user_counts: Array, n_item_rows: int) -> int:
+    """Return the number of groups that the ratings support. Items with few support none."""
+    per_item, n_users = user_counts.sum() / n_item_rows, np.count_nonzero(user_counts)
+    return int(min(_MAX_GROUPS, per_item / 2, n_users / 8)) // LANES * LANES
+
+
 def user_groups(
     user_rows: Floats, counts: Array, residuals_by_item: RowRatings, task: Task
 ) -> dict[str, Floats]:
-    """Return the scorer's fields for the groups. Items with few ratings support none."""
-    per_item = counts.sum() / len(residuals_by_item.counts)
-    n_groups = int(min(_MAX_GROUPS, per_item / 2, np.count_nonzero(counts) / 8)) // LANES * LANES
+    """Return the scorer's fields for the groups."""
+    n_groups = group_count(counts, len(residuals_by_item.counts))
     if not n_groups:
         nothing = np.zeros((len(residuals_by_item.counts), 0), np.float32)
         return {"group_rows": np.zeros_like(user_rows[:1]), "group_residuals": nothing}

@@ -92,3 +92,38 @@ def test_much_news_is_sampled_again(fitted):
     earlier = AUTO.fit(Task(ratings.select(~is_late)))
     again = AUTO.update(Task(ratings), earlier, ratings.select(is_late))
     assert np.array_equal(again.user_rows, fitted[1].user_rows)
+
+
+@pytest.mark.parametrize("rare", [0, 20])
+def test_ratings_of_another_spread_are_sampled_again(fitted, rare):
+    """Equal ratings have a unit of zero, in which no increment can be expressed."""
+    ratings, _ = fitted
+    is_late = np.arange(len(ratings)) % 12 == 0
+    values = np.where(is_late, ratings.values, np.float32(4))
+    values[1 : 1 + rare] = 3
+    ratings = replace(ratings, values=values)
+    earlier = AUTO.fit(Task(ratings.select(~is_late)))
+    again = AUTO.update(Task(ratings), earlier, ratings.select(is_late))
+    assert np.array_equal(again.user_rows, AUTO.fit(Task(ratings)).user_rows)
+
+
+def test_ratings_that_contradict_the_model_are_sampled_again(fitted):
+    ratings, scorer = fitted
+    theirs = ratings.items % 12 == 0
+    flipped = replace(ratings, values=np.where(theirs, 6 - ratings.values, ratings.values))
+    assert theirs.mean() < 0.125
+    again = AUTO.update(Task(flipped), scorer, flipped.select(theirs))
+    assert np.array_equal(again.user_rows, AUTO.fit(Task(flipped)).user_rows)
+
+
+def test_items_learn_from_ratings_that_were_folded_in(world):
+    old, _, test, _, _ = world
+    is_late = (old.item % 20 == 0) & (old.groupby("item").cumcount() > 0)
+    folded = hb.fit(old[~is_late], effort=0.3).fold_in(old[is_late])
+    theirs = test[(test.item % 20 == 0) & (test.user < OLD_USERS)]
+    assert rmse(folded.update(old[is_late]), theirs) < 1.02 * rmse(hb.fit(old, effort=0.3), theirs)
+
+
+def test_a_damaged_prior_is_refused(fitted):
+    with pytest.raises(ValueError, match="lane_precisions"):
+        replace(fitted[1], lane_precisions=-fitted[1].lane_precisions)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hdi_bench.data.synthetic import synthesize
+from hdi_bench.errors import InputError
 from hdi_bench.kernels.gibbs.draw import Tables, draw_rows
 from hdi_bench.kernels.gibbs.groups import grouped
 from hdi_bench.kernels.row_layout import Side
@@ -134,3 +135,10 @@ def test_a_new_item_has_the_prior_of_an_item_with_that_one_rating():
     assert len(alone)
     expected = features.table[alone.items] @ coefficients
     assert centres[alone.users] == pytest.approx(expected, abs=1e-3)
+
+
+def test_more_entries_than_positions_can_name_are_refused(monkeypatch):
+    monkeypatch.setattr("hdi_bench.kernels.gibbs.groups._MAX_ENTRIES", 100)
+    rows = np.arange(99, dtype=np.int32)  # with their padding, they need 112 entries
+    with pytest.raises(InputError, match="99 ratings are too many"):
+        grouped(rows, rows, np.zeros(99, np.float32), 99, 99)
