@@ -123,12 +123,14 @@ class Chain:
 
         That changes no prediction. Lanes are drawn one by one, which is slow if they correlate.
         """
-        roots = []
+        # So few rows leave axes without variance, which each call would stretch further.
+        has_few_rows = min(len(self.users.roots), len(self.items.roots)) <= self.plan.rank
+        floor, roots = FACTOR_SPREAD**2 if has_few_rows else _LEAST_VARIANCE, []
         for rows in (self.users, self.items):
             moments = rows.moments(rows.sample)
             mean = moments[rows.side.other, BIAS_LANES:]
             covariance = moments[BIAS_LANES:, BIAS_LANES:] - np.outer(mean, mean)
-            roots.append(np.linalg.cholesky(covariance + _LEAST_VARIANCE * np.eye(len(mean))))
+            roots.append(np.linalg.cholesky(covariance + floor * np.eye(len(mean))))
         left, strengths, right = np.linalg.svd(roots[0].T @ roots[1])
         # An axis's sign is arbitrary, and would otherwise depend on the CPU's rounding.
         scales = np.copysign(strengths**-0.5, left.sum(axis=0))

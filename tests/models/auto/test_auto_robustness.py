@@ -84,3 +84,19 @@ def test_a_disliked_item_is_not_listed_while_better_ones_remain(movies):
 
     by_exposure = replace(trained, scorer=replace(trained.scorer, least_listed=None))
     assert lowest_listed(by_exposure) < 2 < lowest_listed(trained)
+
+
+def test_three_items_are_predicted_nearly_as_well_as_their_covariance_allows():
+    """Their factors have axes without variance, which the chain must not stretch."""
+    random, loadings = np.random.default_rng(0), np.array([1.0, -0.7, 0.5])
+    values = random.normal(random.normal(size=(6000, 1)) * loadings, 0.3)
+    users, items = np.divmod(np.arange(values.size), 3)
+    rows = pd.DataFrame({"user": users, "item": items, "rating": values.ravel()})
+    is_test = (users < 1500) & (users % 3 == items)
+    test, model = rows[is_test], hb.fit(rows[~is_test])
+    variances = 1 / np.linalg.inv(np.outer(loadings, loadings) + 0.09 * np.eye(3)).diagonal()
+    found = model.predict_frame(test.user, test.item, interval=0.9)
+    errors = model.predict(test.user, test.item) - test.rating
+    assert np.mean(errors**2) < 1.1 * variances.mean()
+    held = test.rating.between(found.low.values, found.high.values).mean()
+    assert held == pytest.approx(0.9, abs=0.05)
