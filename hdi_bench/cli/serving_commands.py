@@ -194,15 +194,14 @@ def similar(
     plugins: Plugins = None,
 ) -> None:
     """List the items that are most like the given ones."""
-    from hdi_bench.models.similarity import Similarity
     from hdi_bench.serving.lists.files import list_files
-    from hdi_bench.serving.lists.similar import similar_table
+    from hdi_bench.serving.lists.similar import similar_table, similarity_of
     from hdi_bench.serving.recommender import load_model
 
     load_plugins(plugins)
     fitted = load_model(model)
     files = list_files(fitted, candidates, exclude, min_ratings, labels, encoding)
-    similarity = Similarity.of(fitted.trained, fitted.rated)
+    similarity = similarity_of(fitted)
     table = similar_table(fitted, similarity, items + (more_items or []), top, *files)
     _write_lists(iter([table]), out, *_SIMILAR, [model, candidates, exclude, labels])
 

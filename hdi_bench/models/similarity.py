@@ -30,10 +30,10 @@ class Similarity:
     trust: Floats
 
     @classmethod
-    def of(cls, trained: Trained, rated: Rated) -> Self:
+    def of(cls, trained: Trained, rated: Rated | None) -> Self:
         """Return the similarity of a model's items, or raise an `InputError` if it has none."""
         counts = trained.item_counts
-        audiences = _audiences(rated, len(counts)) if len(rated[1]) else None
+        audiences = None if rated is None else _audiences(rated, len(counts))
         directions = _directions(trained.scorer, counts)
         if audiences is None and directions is None:
             raise InputError(

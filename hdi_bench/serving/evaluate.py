@@ -155,7 +155,7 @@ def _contestants(model: ModelContents) -> dict[str, Trained]:
     scorers: dict[str, Scorer] = (
         {} if model.about.get("interactions") else {"bias": trained.fallback}
     )
-    values = model.rated_values
+    values = model.rated_values if model.has_all_users else None
     mean = trained.fallback.mean if values is None else float(values.mean(dtype=np.float64))
     scorers["popular"] = Constant(mean, trained.item_counts.astype(np.float32))
     plain = replace(trained, user_features=None, item_features=None)

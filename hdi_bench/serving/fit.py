@@ -24,6 +24,7 @@ from hdi_bench.models.baselines import Popular, errors_of_mean, fallback_for
 from hdi_bench.models.task import Seed, Task, stopping_error
 from hdi_bench.models.trained import Trained
 from hdi_bench.serving.kept_ratings import KeptRatings
+from hdi_bench.serving.limits import limits_of
 from hdi_bench.serving.recommender import Recommender
 from hdi_bench.settings import Settings, within
 from hdi_bench.threads import in_background
@@ -131,7 +132,6 @@ def fit_recommender(
     watch(f"Fitted {method.name} on {sizes}{label}. Validation {_figures(validation, [first])}.")
     if outcome.search:
         logger.info("Tuning chose %s.", outcome.search["chosen"])
-    latest_time = int(ratings.require_times("It").max()) if outcome.scorer.needs_times else None
     about: dict[str, Any] = {
         "model": method.name,
         "settings": outcome.model.resolved(),
@@ -146,7 +146,8 @@ def fit_recommender(
         "synthetic": ratings.synthetic,
         "undirected": ratings.undirected,
         "scale_is_declared": ratings.declared_scale is not None,
-        "latest_time": latest_time,
+        "latest_time": trained.latest_time,
+        "limits": limits_of(outcome.model, task),
         "order": None if ratings.undirected else "likely",
     }
     rated, kept = (ratings.user_starts, ratings.items), KeptRatings(ratings.values, ratings.times)

@@ -9,6 +9,7 @@ from hdi_bench.errors import InputError, warn_about_data
 from hdi_bench.evaluation.edges import each_once
 from hdi_bench.models.factors import Factors
 from hdi_bench.serving.kept_ratings import merge, rows_of
+from hdi_bench.serving.limits import winsorized
 from hdi_bench.serving.lost_ratings import with_estimates
 from hdi_bench.serving.model_file import Contents, ModelContents
 from hdi_bench.serving.new_ratings import check_suits, reindexed
@@ -35,7 +36,8 @@ def fold_in(model: Contents, given: Ratings) -> Contents:
         times = None
         if trained.scorer.needs_times and kept.times is not None:
             times = kept.times[rows]
-        columns = users, rated[1][rows], kept.values[rows], new.user_ids, new.item_ids, times
+        values = winsorized(kept.values[rows], about)
+        columns = users, rated[1][rows], values, new.user_ids, new.item_ids, times
         theirs = Ratings(*columns, trained.scale)
     noise = error_variance(model)
     folded = replace(
@@ -56,7 +58,10 @@ def error_variance(model: ModelContents) -> float:
     if model.about.get("ranks_only"):
         return 0.0
     least = max(1e-3 * float(np.ptp(model.trained.scale)), 1e-12)
-    return float(max(model.about["validation"]["rmse"], least) ** 2)
+    error = max(model.about["validation"]["rmse"], least)
+    if limits := model.about.get("limits"):  # the held-out errors include the tails
+        error = min(error, max(limits["deviation"], 1e-12))
+    return float(error**2)
 
 
 def _report_left_out(given: Ratings, new: Ratings, model: ModelContents) -> None:

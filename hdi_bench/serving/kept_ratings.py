@@ -1,7 +1,7 @@
 """The ratings that a model keeps beside its rated items: how they are stored and added to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from hdi_bench.arrays import Array, Flags, Floats, Indices, Offsets, Times
 from hdi_bench.data import arrow
 from hdi_bench.data.ratings import Ratings
+from hdi_bench.errors import warn_about_data
+from hdi_bench.evaluation.edges import each_once
 from hdi_bench.models.trained import Rated
 
 _MAX_LEVELS = 256
@@ -65,11 +67,13 @@ class Merged(NamedTuple):
 
 
 def merge(rated: Rated, kept: KeptRatings, new: Ratings, times_matter: bool) -> Merged:
-    """Add `new`, which is in the model's indices. A rating replaces, and interactions add up.
+    """Add `new`, which is in the model's indices. The later rating wins, and interactions add up.
 
     With `times_matter`, the same rating at another time is a change.
     """
     starts = padded_starts(rated[0], new.n_users)
+    if kept.are_real:
+        new = _without_history(starts, rated[1], kept, new)
     places, is_old = _locate(starts, rated[1], new.users, new.items)
     is_changed, values, old = ~is_old, new.values.copy(), places[is_old]
     if new.interactions:
@@ -88,10 +92,43 @@ def merge(rated: Rated, kept: KeptRatings, new: Ratings, times_matter: bool) -> 
     times = None
     if kept.times is not None:
         latest = kept.times.max(initial=0) if new.times is None else 0
-        times = with_new(kept.times, np.full(len(new), latest) if new.times is None else new.times)
+        given = np.full(len(new), latest) if new.times is None else new.times.copy()
+        if new.interactions:  # a pair's time is that of its first row
+            given[is_old] = np.minimum(given[is_old], kept.times[old])
+        times = with_new(kept.times, given)
     starts[1:] += np.cumsum(np.bincount(new.users[added], minlength=new.n_users))
     all_kept = KeptRatings(with_new(kept.values, values), times, kept.are_real)
     return Merged((starts, with_new(rated[1], new.items)), all_kept, new.select(is_changed))
+
+
+def _without_history(starts: Offsets, items: Indices, kept: KeptRatings, new: Ratings) -> Ratings:
+    """Return `new` without what its times show to be outdated, or counted already."""
+    places, is_old = _locate(starts, items, new.users, new.items)
+    rows, old = np.flatnonzero(is_old), places[is_old]
+    if kept.times is None or new.times is None:
+        if new.interactions and len(rows) == len(new) > 1:
+            warn_about_data(
+                "The model has all these pairs already, and their counts were added to. "
+                "Without times, it cannot tell whether it has counted these interactions before."
+            )
+        return new
+    values, is_news = new.values.copy(), np.ones(len(new), np.bool_)
+    if new.interactions:
+        repeats = new.times[rows] == kept.times[old]
+        values[rows[repeats]] -= kept.values[old[repeats]]
+        is_news[rows[repeats]] = values[rows[repeats]] > 0
+        if count := len(each_once(new.select(rows[repeats]))):
+            warn_about_data(
+                f"The model has {count:,} of these pairs with the same first time, so it did not "
+                "count those interactions again. If these rows overlap earlier ones, others may "
+                "be counted twice."
+            )
+    else:
+        is_news[rows] = new.times[rows] >= kept.times[old]
+        overruled = rows[~is_news[rows] & (values[rows] != kept.values[old])]
+        if count := len(each_once(new.select(overruled))):
+            warn_about_data(f"Left out {count:,} ratings: the model has later ones of their pairs.")
+    return replace(new, values=values).select(is_news)
 
 
 def padded_starts(starts: Offsets, n_users: int) -> Offsets:

@@ -86,6 +86,11 @@ class ModelContents:
     """The value and any time of each of `rated`, or None if the file had none."""
 
     @property
+    def has_all_users(self) -> bool:
+        """False if it was saved without users. Any that it has were then folded in."""
+        return len(self.user_ids) > 0 and not self.about.get("without_users")
+
+    @property
     def rated_values(self) -> Floats | None:
         """The real rating or count of each item in `rated`, or None if the model lacks them."""
         return self.kept.values if self.kept is not None and self.kept.are_real else None

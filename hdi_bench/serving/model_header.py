@@ -1,5 +1,6 @@
 """The schema of a model file's header. Each fault is raised as a `ValueError`."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
@@ -16,6 +17,12 @@ class _Errors(_Strict):
     mae: float = Field(ge=0)
 
 
+class _Limits(_Strict):
+    floor: float = -math.inf
+    ceiling: float = math.inf
+    deviation: float = Field(ge=0)
+
+
 class _Facts(_Strict):
     model: str
     settings: dict[str, Any]
@@ -29,6 +36,7 @@ class _Facts(_Strict):
     reading: dict[str, Any] | None = None
     monitor: Literal["rmse", "mae"] = "rmse"
     holdout: Literal["random", "time"] = "random"
+    limits: _Limits | None = None
     updates: int = Field(0, ge=0)
     folded_in: bool = False
     without_users: bool = False

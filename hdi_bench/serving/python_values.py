@@ -64,8 +64,8 @@ def data_frame(table: pa.Table) -> "pd.DataFrame":
     import pandas as pd
 
     def converted(column: pa.ChunkedArray) -> Any:
-        if arrow.is_text(column):
-            return pd.array(column, dtype="str")
+        if arrow.is_text(column):  # pandas 2 would turn a missing cell into the text "None"
+            return column.to_pandas() if column.null_count else pd.array(column, dtype="str")
         if column.null_count:  # as floats, large ids would lose digits
             return pd.Int64Dtype().__from_arrow__(column)
         return np.array(column)

@@ -18,7 +18,7 @@ from hdi_bench.serving.fold_in import fold_in
 from hdi_bench.serving.lists.files import list_files
 from hdi_bench.serving.lists.order import Order
 from hdi_bench.serving.lists.recommend import Listing
-from hdi_bench.serving.lists.similar import similar_table
+from hdi_bench.serving.lists.similar import similar_table, similarity_of
 from hdi_bench.serving.model_file import ModelContents, read_model, strip_users, write_model
 from hdi_bench.serving.predict import indexed_pairs, prediction_table
 from hdi_bench.serving.python_values import (
@@ -250,14 +250,15 @@ class Recommender(ModelContents):
 
     @cached_property
     def _similarity(self) -> Similarity:
-        return Similarity.of(self.trained, self.rated)
+        return similarity_of(self)
 
-    def fold_in(self, ratings: Any) -> Self:
+    def fold_in(self, ratings: Any, **options: Unpack[ReadingKeywords]) -> Self:
         """Learn new users, or new ratings of known users, without training again.
 
         Args:
             ratings: Anything that `hb.load` takes. Ratings of unknown items are left out.
                 For an undirected model they are edges, and one known node is enough.
+            **options: Reading options, where the ratings differ from the model's own file.
 
         Returns:
             A new `Recommender`. The items and all other users are unchanged. In an undirected
@@ -266,7 +267,7 @@ class Recommender(ModelContents):
         Raises:
             InputError: The ratings are outside the model's scale, or the model cannot fold in.
         """
-        return fold_in(self, read_new(self, ratings))
+        return fold_in(self, read_new(self, ratings, ReadOptions.parse(options)))
 
     def update(
         self,
@@ -275,6 +276,7 @@ class Recommender(ModelContents):
         user_features: Any = None,
         item_features: Any = None,
         jobs: int | None = None,
+        **options: Unpack[ReadingKeywords],
     ) -> Self:
         """Continue training with new ratings, users and items.
 
@@ -284,6 +286,7 @@ class Recommender(ModelContents):
             user_features: A path or a DataFrame that replaces the model's table of all users.
             item_features: The same for the items.
             jobs: The most cores to use. None uses all of them.
+            **options: Reading options, where the ratings differ from the model's own file.
 
         Returns:
             A new `Recommender`, in which all users and items may have changed.
@@ -293,10 +296,11 @@ class Recommender(ModelContents):
         """
         from hdi_bench.serving.update import update
 
+        reading = ReadOptions.parse(options)
         with using_cores(jobs):
-            threads, new = core_count(), read_new(self, ratings)
+            threads, new = core_count(), read_new(self, ratings, reading)
         features = {"user_features": user_features, "item_features": item_features}
-        return update(self, new, features, threads)
+        return update(self, new, features, threads, reading.encoding)
 
     def evaluate(
         self,

@@ -19,6 +19,7 @@ from hdi_bench.methods.method import Method
 from hdi_bench.models.task import Task
 from hdi_bench.models.trained import Rated, Trained
 from hdi_bench.serving.kept_ratings import KeptRatings, merge, rows_of
+from hdi_bench.serving.limits import limits_of
 from hdi_bench.serving.model_file import Contents, ModelContents
 from hdi_bench.serving.new_ratings import check_suits, reindexed
 
@@ -63,8 +64,12 @@ def update(
         raise
     except Exception as error:
         raise HdiBenchError(method.explain(error)) from error
-    facts = {"ratings": len(train), "synthetic": train.synthetic, "folded_in": False}
-    facts |= {"updates": about.get("updates", 0) + 1}
+    facts: dict[str, Any] = {
+        "ratings": len(train),
+        "synthetic": train.synthetic,
+        "folded_in": False,
+    }
+    facts |= {"updates": about.get("updates", 0) + 1, "limits": limits_of(method.model, task)}
     return replace(
         model,
         trained=trained,
@@ -78,7 +83,7 @@ def update(
 
 def require_updatable(model: ModelContents) -> KeptRatings:
     """Return the ratings that `model` was trained on, or raise an `InputError` if it lacks them."""
-    if not len(model.user_ids) or model.about.get("without_users"):
+    if not model.has_all_users:
         raise InputError(
             "This model was saved without users, so it lacks the ratings that an update trains on. "
             "Update the full model, or fit one on all the ratings."
@@ -169,11 +174,7 @@ def _report(model: ModelContents, given: Ratings, train: Ratings, changed: Ratin
         noun, ids = "edges", f"New nodes: {new_users:,}."
     count, news = len(each_once(given)), len(each_once(changed))
     repeats = f" It has the other {count - news:,} already." if news < count else ""
+    if model.about.get("folded_in"):
+        repeats += f" It also learns from the {noun} that were folded in."
     what = f"{news:,} new or changed {noun}"
     logger.info("Updating %s with %s.%s %s", model.about["model"], what, repeats, ids)
-    (low, high), (lowest, highest) = model.trained.scale, train.scale
-    if not train.interactions and (lowest < low or highest > high):
-        warn_about_data(
-            f"The ratings ran from {low:g} to {high:g}, and now from {lowest:g} to {highest:g}. "
-            "Check that the new ones are on the same scale."
-        )

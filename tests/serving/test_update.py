@@ -236,7 +236,7 @@ def test_the_command_reads_new_ratings_as_the_first_ones_and_refuses_others(comm
 
 
 def test_ratings_that_widen_the_scale_get_a_warning():
-    with pytest.warns(hb.DataWarning, match="from 1 to 5, and now from 1 to 6"):
+    with pytest.warns(hb.DataWarning, match="from 6 to 6, outside the model's scale of 1 to 5"):
         hb.fit(OLD, "bias").update(NEW.assign(rating=6))
     with pytest.raises(hb.InputError, match="outside the model's scale"):
         hb.fit(OLD, "bias", scale=(1, 5)).update(NEW.assign(rating=6))

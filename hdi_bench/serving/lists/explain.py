@@ -14,6 +14,7 @@ from hdi_bench.models.baselines import Biases, Constant
 from hdi_bench.models.influence import Influence, influence_of
 from hdi_bench.models.ranking.history import HistoryRanker
 from hdi_bench.serving.fold_in import error_variance
+from hdi_bench.serving.limits import winsorized
 from hdi_bench.serving.lists.labels import Columns, Labels
 from hdi_bench.serving.model_file import ModelContents
 
@@ -66,7 +67,7 @@ class Explainer:
         """A row of rated items for each of `items`, the strongest first."""
         starts, all_rated = self.model.rated
         own = slice(starts[user], starts[user + 1])
-        rated, values = all_rated[own], self.values[own]
+        rated, values = all_rated[own], winsorized(self.values[own], self.model.about)
         if not len(rated):
             return np.zeros((len(items), 0), np.int32)
         losses = self.influence(user, rated, values, items).T

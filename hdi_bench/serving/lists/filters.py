@@ -12,17 +12,17 @@ import pyarrow.compute as pc
 
 from hdi_bench.arrays import UNKNOWN, Flags, Indices
 from hdi_bench.data import arrow
-from hdi_bench.data.ids import Ids, are_integers, id_column
+from hdi_bench.data.ids import Ids, column_of, id_column
 from hdi_bench.data.load import existing_path
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.data.read_options import ReadOptions
 from hdi_bench.data.reader.item_lists import ItemList, read_item_list
 from hdi_bench.data.reader.table import listed as quoted
-from hdi_bench.data.reader.table import shown
 from hdi_bench.errors import InputError, warn_about_data
 from hdi_bench.models.list_rules import ItemSets, ListRules
 from hdi_bench.serving.model_file import ModelContents
 from hdi_bench.serving.python_values import listed
+from hdi_bench.serving.spellings import check_spellings
 
 logger = logging.getLogger(__name__)
 
@@ -106,14 +106,15 @@ def _item_list(source: Any, name: str, model: ModelContents, reading: ReadOption
         ids = listed(source)
         if isinstance(ids, list | tuple) and any(isinstance(v, list | tuple) for v in ids):
             raise InputError(f"Give pairs in {name} as a DataFrame with the columns user and item.")
+        if pa.types.is_boolean(column_of(ids).type):
+            raise InputError(f"{name} holds true and false. Give the ids that they select.")
         items = id_column(ids)
         if items.null_count:
             raise InputError(f"An id in {name} is missing.")
         return ItemList("The list", items)
     found = read_item_list(source, model.user_ids, model.item_ids, reading)
-    if found.users is not None and arrow.is_text(found.users):
-        strangers = found.users.filter(arrow.to_arrow(model.user_ids.find(found.users) == UNKNOWN))
-        _refuse_respellings(found.source, strangers, "user", model.user_ids)
+    if found.users is not None:
+        check_spellings(found.source, found.users, "user", model.user_ids)
     if found.ignored:
         logger.info("%s: every row counts, whatever its %s.", found.source, quoted(found.ignored))
     return found
@@ -126,7 +127,7 @@ def _require_candidates(given: ItemList, known: Ids) -> None:
             "To choose from all items, give no candidates."
         )
     if known.find(given.items).max() == UNKNOWN:
-        _refuse_respellings(given.source, given.items, "item", known)
+        check_spellings(given.source, given.items, "item", known)
         raise InputError(
             f"{given.source}: the model knows none of these candidates: {_named(given.items)}. "
             f"Its own items start with {quoted(known.text[:3].to_pylist())}."
@@ -139,7 +140,7 @@ def _known(given: ItemList, noun: str, known: Ids) -> tuple[Indices, UsersItems 
     is_known = items != UNKNOWN
     if not is_known.all():
         unknown = given.items.filter(arrow.to_arrow(~is_known))
-        _refuse_respellings(given.source, unknown, "item", known)
+        check_spellings(given.source, unknown, "item", known)
         warn_about_data(
             f"{given.source}: ignored {len(unknown):,} of {len(items):,} {noun}, "
             f"whose items the model does not know: {_named(unknown)}."
@@ -149,20 +150,6 @@ def _known(given: ItemList, noun: str, known: Ids) -> tuple[Indices, UsersItems 
     user_ids = Ids.of(given.users)
     users = user_ids.find(given.users)
     return items[is_known], UsersItems(user_ids, users[is_known], items[is_known])
-
-
-def _refuse_respellings(source: str, unknown: pa.Array, role: str, known: Ids) -> None:
-    """Ignoring `7.0` or `4,973` would let an excluded item into the lists."""
-    if not (len(unknown) and arrow.is_text(unknown) and are_integers(known.text)):
-        return
-    plain = pc.replace_substring_regex(unknown, r"[,. '\x{a0}\x{202f}](\d{3})", r"\1")
-    plain = pc.replace_substring_regex(plain, r"^0*(\d+)([.,]0*)?$", r"\1")
-    if (twins := known.find(plain) != UNKNOWN).any():
-        first = int(twins.argmax())
-        raise InputError(
-            f"{source} has the {role} {shown(unknown[first])} where the model has "
-            f"{shown(plain[first])}. Ids must be spelt alike in both."
-        )
 
 
 def _named(ids: pa.Array) -> str:

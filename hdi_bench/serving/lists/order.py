@@ -10,6 +10,7 @@ from hdi_bench.models.baselines import Biases
 from hdi_bench.models.factors import Factors
 from hdi_bench.models.list_rules import NO_RULES, ListRules
 from hdi_bench.models.trained import Trained
+from hdi_bench.serving.limits import rating_deviation
 from hdi_bench.serving.model_file import ModelContents
 
 Order = Literal["likely", "rating"]
@@ -37,7 +38,7 @@ def ordered(model: ModelContents, order: Order | None, rules: ListRules = NO_RUL
     is_likely = (order or model.about.get("order")) == "likely"
     if ranks_only or not (is_likely and model.trained.ranks_by_rating):
         return rules
-    return with_popularity(rules, model.trained, model.about["validation_of_mean"]["rmse"])
+    return with_popularity(rules, model.trained, rating_deviation(model.about))
 
 
 def with_popularity(

@@ -17,6 +17,11 @@ from hdi_bench.serving.model_file import ModelContents
 from hdi_bench.serving.python_values import listed, require_count
 
 
+def similarity_of(model: ModelContents) -> Similarity:
+    """Return how alike the model's items are. A few users that were folded in are no audience."""
+    return Similarity.of(model.trained, model.rated if model.has_all_users else None)
+
+
 def similar_table(
     model: ModelContents,
     similarity: Similarity,
