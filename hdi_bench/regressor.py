@@ -1,5 +1,6 @@
 """A scikit-learn estimator. It follows that library's protocol, and works without it."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -97,6 +98,7 @@ class Regressor:
         recommender = fit(pa.table(columns), self.model, **settings)
         require_predictions(recommender)
         self.recommender_, self._reading = recommender, reading
+        self._columns = list(getattr(X, "column_names", getattr(X, "columns", ())))
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
@@ -110,7 +112,7 @@ class Regressor:
         """
         if not hasattr(self, "recommender_"):
             raise InputError("This Regressor is not fitted yet. Call `fit` first.")
-        pairs, jobs = _pairs(X, self._reading), self.settings.get("jobs")
+        pairs, jobs = _pairs(X, self._reading, self._columns), self.settings.get("jobs")
         predictions = self.recommender_.predict(pairs.users, pairs.items, pairs.times, jobs)
         return np.asarray(predictions, np.float64)
 
@@ -140,18 +142,20 @@ class Regressor:
         )
 
 
-def _pairs(table: Any, reading: ReadOptions) -> Pairs:
+def _pairs(table: Any, reading: ReadOptions, fitted_columns: Sequence[Any] = ()) -> Pairs:
+    """An array has the `fitted_columns` if it has as many, and otherwise the usual ones."""
     if not hasattr(table, "columns"):
         import pandas as pd
 
         # A list may mix text and numbers, which NumPy would turn into one type.
         array = table if isinstance(table, np.ndarray) else np.asarray(table, object)
-        if array.ndim != 2 or array.shape[1] not in (2, 3):
+        is_alike = array.shape[1:] == (len(fitted_columns),)
+        if not is_alike and array.shape[1:] not in ((2,), (3,)):
             raise InputError(
                 "X should have a user column, an item column and perhaps a time column, "
                 f"but its shape is {array.shape}."
             )
-        names = ["user", "item", "timestamp"][: array.shape[1]]
+        names = fitted_columns if is_alike else ["user", "item", "timestamp"][: array.shape[1]]
         table = pd.DataFrame(array, columns=names).infer_objects()
     pairs = load_pairs(table, reading)
     if len(pairs) != len(table):

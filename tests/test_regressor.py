@@ -111,3 +111,9 @@ def test_it_works_without_scikit_learn():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "[3.]\n", done.stderr
+
+
+def test_an_array_has_the_columns_of_the_frame_that_was_fitted():
+    table = pd.DataFrame({"item": np.arange(200) % 7, "user": np.arange(200) // 7})
+    estimator = hb.Regressor("bias").fit(table, 1 + table.item % 5)
+    assert np.array_equal(estimator.predict(table.to_numpy()), estimator.predict(table))

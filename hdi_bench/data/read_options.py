@@ -21,6 +21,8 @@ class Precedent:
     width: int = 0
     options: dict[str, Any] = field(default_factory=dict)
     item_first: bool = False
+    unused: list[str] = field(default_factory=list)
+    """The names of the columns that had no role."""
 
 
 class ReadOptions(OptionFields, Settings):

@@ -165,6 +165,13 @@ def _assign_at_random(sizes: Offsets, generator: np.random.Generator) -> Parts:
     return parts
 
 
+def require_time_order(ratings: Ratings, purpose: str) -> None:
+    """Raise an `InputError` that starts with `purpose`, unless `ratings` have different times."""
+    ratings.require_times(purpose)
+    if not ratings.has_time_order:
+        raise InputError(f"{purpose} needs different times, but {ratings.name} has one.")
+
+
 def _assign_by_time(ratings: Ratings, sizes: Offsets) -> Parts:
     """Oldest first. Ratings of the same second go in the order of their user and item."""
     parts = np.empty(len(ratings), np.uint8)

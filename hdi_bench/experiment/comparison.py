@@ -14,6 +14,7 @@ from hdi_bench.data.load import load
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.data.read_options import ReadOptions
 from hdi_bench.errors import InputError
+from hdi_bench.evaluation.splits import require_time_order
 from hdi_bench.experiment.config.schema import DEFAULT_SPLIT, Config, config_from_dict
 from hdi_bench.experiment.store import Store
 from hdi_bench.files import scratch_folder
@@ -37,6 +38,8 @@ def comparison_config(
         ratings = load(source, reading)
     if ratings.reading.columns and not ratings.synthetic:
         logger.info("Columns: %s.", ratings.reading.columns)
+    if isinstance(split := given.get("split"), Mapping) and split.get("by") == "time":
+        require_time_order(ratings, "A split by time")
     if "models" not in given:
         given["models"] = _usual_models(ratings)
     dataset = {"data": ratings, "label": ratings.name}

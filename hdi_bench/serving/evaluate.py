@@ -121,6 +121,8 @@ def _metrics(model: ModelContents, request: Request) -> list[str]:
     has_intervals = _has_intervals(model.trained)
     if request.favourite is not None and model.about.get("interactions"):
         raise InputError("favourite is a rating, but all interactions count as favourites.")
+    if request.favourite is not None and request.favourite > model.trained.scale[1]:
+        raise InputError(f"favourite is above the highest rating, {model.trained.scale[1]:g}.")
     if not request.metrics:
         errors = [] if ranks_only else [*ERRORS, "rmse_warm", "rmse_cold"]
         intervals = ["interval_coverage"] if has_intervals and not ranks_only else []

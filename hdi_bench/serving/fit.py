@@ -15,6 +15,7 @@ from hdi_bench.data.read_options import ReadOptions
 from hdi_bench.errors import HdiBenchError, InputError
 from hdi_bench.evaluation import metrics
 from hdi_bench.evaluation.edges import each_once, undirected_note
+from hdi_bench.evaluation.splits import require_time_order
 from hdi_bench.keywords import Holdout
 from hdi_bench.machine import core_count, require_memory, using_cores
 from hdi_bench.methods.by_name import setting_fields
@@ -85,11 +86,7 @@ def fit_recommender(
         ratings = with_mirrors(ratings, ratings.name)
     method.check(ratings, bool(features))
     if by_time := request.holdout == "time":
-        ratings.require_times("A hold-out by time")
-        if not ratings.has_time_order:
-            raise InputError(
-                f"A hold-out by time needs different times, but {ratings.name} has one."
-            )
+        require_time_order(ratings, "A hold-out by time")
     ratings, described = load_features(ratings, features, reading.encoding, add_ids=True)
     why_only_ranks = method.why_only_ranks(ratings)
     goal = _goal(monitor, why_only_ranks)

@@ -1,11 +1,15 @@
 """Reading a later file in the way that a model's own file was read."""
 
+import logging
+from os import PathLike
 from typing import Any
 
 from hdi_bench.data.load import load
 from hdi_bench.data.ratings import Ratings
 from hdi_bench.data.read_options import Precedent, ReadOptions, is_name
 from hdi_bench.serving.model_file import ModelContents
+
+logger = logging.getLogger(__name__)
 
 
 def read_options(model: ModelContents, given: ReadOptions | None = None) -> ReadOptions:
@@ -28,4 +32,6 @@ def read_new(model: ModelContents, source: Any, given: ReadOptions | None = None
     from hdi_bench.data.reader.undirected import with_mirrors
 
     new = load(source, read_options(model, given))
+    if isinstance(source, str | PathLike) and new.reading.columns and not new.synthetic:
+        logger.info("Columns: %s.", new.reading.columns)
     return with_mirrors(new, new.name) if model.trained.undirected else new

@@ -135,3 +135,10 @@ def test_a_wrong_dict_is_explained(frame):
     ]:
         with pytest.raises(hb.InputError, match=message):
             hb.run(config)
+
+
+def test_compare_refuses_a_split_by_one_time():
+    rows = pd.DataFrame([(n // 7, n % 7, 1 + n % 5) for n in range(200)])
+    rows = rows.set_axis(["user", "item", "rating"], axis=1).assign(timestamp=890_000_000)
+    with pytest.raises(hb.InputError, match="needs different times"):
+        hb.compare(rows, ["bias"], split="time")

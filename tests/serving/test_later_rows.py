@@ -146,3 +146,33 @@ def test_an_empty_reason_stays_empty_without_the_text_type_of_pandas_3():
     model = hb.fit(spelt(OLD, item="i{}"), "als")
     with pd.option_context("future.infer_string", False):
         assert model.recommend("nobody", explain=True).because_1.isna().all()
+
+
+@each_method
+def test_a_column_that_the_fit_passed_over_is_not_taken(method):
+    call = getattr(hb.fit(OLD.assign(taste=6 - OLD.rating), "bias", rating="taste"), method)
+    with pytest.raises(hb.InputError, match=r"no column .taste.*rating='rating'"):
+        call(NEW)
+    call(NEW, rating="rating")
+
+
+def test_rows_that_may_be_no_interactions_are_refused(tmp_path):
+    model, new = hb.fit(OLD[["user", "item"]], "popular"), NEW[["user", "item"]]
+    flagged = new.assign(clicked=np.arange(len(new)) % 2)
+    with pytest.raises(hb.InputError, match="holds 0 or 1"):
+        model.update(flagged)
+    assert model.update(flagged, count="clicked").about["ratings"] == len(OLD) + len(new) // 2
+    (tmp_path / "joined.csv").write_text(2 * new.to_csv(index=False))
+    with pytest.raises(hb.InputError, match="its header again"):
+        model.update(tmp_path / "joined.csv")
+
+
+def test_impossible_requests_name_their_cause():
+    model = hb.fit(OLD, "bias")
+    with pytest.raises(hb.InputError, match="above the highest rating, 5"):
+        model.evaluate(NEW, favourite=9)
+    with pytest.raises(hb.InputError, match=r"Give the item as \['7'\]"):
+        model.recommend(1, candidates="7")
+    with pytest.raises(hb.InputError, match="No column is left") as caught:
+        model.update(NEW[["user", "item"]])
+    assert "none" not in str(caught.value)

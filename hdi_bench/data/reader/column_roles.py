@@ -40,6 +40,8 @@ def find_roles(table: Table, options: ReadOptions, rated: bool) -> tuple[dict[st
         choices = " or ".join(label(table, n) for n in found[-5:])
         doubt = f"the {role} could be {choices}. Choose with {option(role)}."
         if len(found) == 1:
+            if role != "time":
+                _refuse_passed_over(table, options, role, found[0])
             columns[role] = found[0]
             taken.add(found[0])
         elif role == "time":
@@ -52,7 +54,7 @@ def find_roles(table: Table, options: ReadOptions, rated: bool) -> tuple[dict[st
     elif "rating" not in columns and _holds_only_pairs(table, options, taken):
         needed = ROLES[:2]
     if missing := [role for role in needed if role not in columns]:
-        raise _unknown_roles(table, missing, taken, options.precedent.item_first)
+        raise _unknown_roles(table, missing, taken, options)
     if not table.names and not (options.layout or table.layout):
         if all(mostly(table, columns[role], r"-?\d+\.\d*[1-9]\d*$") for role in ROLES[:2]):
             raise matrix_doubt(table, "its ids are fractions")
@@ -62,6 +64,16 @@ def find_roles(table: Table, options: ReadOptions, rated: bool) -> tuple[dict[st
                 f"an item and a rating in each row. If these are ids, set {pasted(layout='rows')}."
             )
     return {role: columns[role] for role in (*needed, "time") if role in columns}, time_problem
+
+
+def _refuse_passed_over(table: Table, options: ReadOptions, role: str, position: int) -> None:
+    """A column that the model's own file had beside that of the `role` means something else."""
+    own, name = options.precedent.names.get(role), table.names[position] if table.names else ""
+    if own and name in options.precedent.unused:
+        raise InputError(
+            f"{table.source} has no column {shown(own)}, which the model took as the {role} in "
+            f"place of {shown(name)}. To use that column now, set {pasted(**{role: name})}."
+        )
 
 
 def _holds_only_pairs(table: Table, options: ReadOptions, taken: set[int]) -> bool:
@@ -102,7 +114,21 @@ def _earlier_count(table: Table, options: ReadOptions, taken: set[int]) -> dict[
             f"If another holds them, name it, as in {pasted(count=other)}. To count each row "
             f"once, set {pasted(rating='none')}."
         )
+    if table.names and precedent.names:
+        _refuse_flags(table, {table.names[n]: n for n in free}, precedent.unused)
     return {}
+
+
+def _refuse_flags(table: Table, columns: dict[str, int], known: list[str]) -> None:
+    """A new column such as `clicked` may say that some rows are no interactions."""
+    for name, position in columns.items():
+        cells = {cell_at(row, position) for row in table.sample}
+        if name not in known and cells in ({"0"}, {"0", "1"}):
+            raise InputError(
+                f"{table.source}: the new column {shown(name)} holds 0 or 1. To count only the "
+                f"rows with 1, set {pasted(count=name)}. To count each row, set "
+                f"{pasted(rating='none')}."
+            )
 
 
 def matrix_doubt(table: Table, sign: str) -> InputError:
@@ -175,11 +201,13 @@ def _example(table: Table, roles: list[str], free: list[int]) -> dict[str, str |
 
 
 def _unknown_roles(
-    table: Table, missing: list[str], taken: set[int], item_first: bool
+    table: Table, missing: list[str], taken: set[int], options: ReadOptions
 ) -> InputError:
     names = table.names or [""] * table.width
     free = [n for n in range(table.width) if n not in taken]
     found = f"It has no header, and starts with {listed(table.sample[0])}."
+    if item_first := options.precedent.item_first:
+        found += " The model's own file had the item first."
     if table.names:
         free = [n for n in free if names[n] not in ROW_NUMBERS]
         found = f"The columns are {listed(names)}."
@@ -199,7 +227,7 @@ def _unknown_roles(
         advice = f"Give each by its name or number, as in {pasted(**example)}."
     else:
         advice = f"Too few columns are left. If they are not parted, set {option('separator')}."
-    if "rating" in missing and len(free) >= len(missing) - 1:
+    if "rating" in missing and len(free) >= len(missing) - 1 and not options.precedent.width:
         advice += f" {INTERACTIONS_HINT}"
     if table.names and table.is_text and not taken:
         advice += " If that line is data, set `header` to false (--no-header)."

@@ -12,6 +12,8 @@ from hdi_bench.data.reader.column_names import ROW_NUMBERS, named_columns
 from hdi_bench.data.reader.table import Row, listed, shown
 from hdi_bench.errors import InputError
 
+_FEW_IDS = 10  # so many small numbers may match by chance
+
 
 def id_names(names: Row, role: str, options: ReadOptions) -> list[int]:
     """Return the positions of the names that suit a column of ids. The ratings' own is best."""
@@ -55,6 +57,11 @@ def id_position(
         if any(not text_at(n).equals(text_at(likely[0])) for n in likely[1:]):
             raise doubt(likely)
         position = likely[0]
+    elif names and 0 not in named:  # a first column of ranks may match the ids as well as their own
+        first = matches(0)
+        rivals = [n for n in range(1, len(names)) if matches(n) >= first > _FEW_IDS]
+        if rivals := [n for n in rivals if not text_at(n).equals(text_at(0))]:
+            raise doubt([0, *rivals])
     other = "item" if role == "user" else "user"
     if position not in named and other in named_columns(names[position : position + 1], options):
         raise InputError(

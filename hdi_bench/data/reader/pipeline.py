@@ -225,4 +225,5 @@ def _precedent(
     names = {role: table.names[n] for role, n in roles.items()} if table.names else {}
     is_chosen = any(getattr(options, role) is not None for role in (*ROLES[:3], "count"))
     positions = roles if is_chosen else {}
-    return Precedent(names, positions, table.width, given, roles["item"] < roles["user"])
+    unused = [name for name in table.names or () if name not in names.values()]
+    return Precedent(names, positions, table.width, given, roles["item"] < roles["user"], unused)

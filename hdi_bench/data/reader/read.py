@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hdi_bench.arrays import Array, Flags
+from hdi_bench.arrays import UNKNOWN, Array, Flags
 from hdi_bench.data import arrow
 from hdi_bench.data.formulas import unguard
 from hdi_bench.data.ids import Ids, are_integers, require_exact
-from hdi_bench.data.ratings import Pairs, Ratings
+from hdi_bench.data.ratings import Pairs, Ratings, Reading
 from hdi_bench.data.read_options import ReadOptions, option, pasted
 from hdi_bench.data.reader.column_roles import matrix_doubt
 from hdi_bench.data.reader.formats import open_table
@@ -39,6 +39,7 @@ def read_ratings(source: Any, options: ReadOptions) -> Ratings:
     values, (times, reading) = value_column.release(), scan.finish()
     pa.default_memory_pool().release_unused()
     _refuse_sizes_line(table, options, values)
+    _refuse_second_header(table, reading, user_ids, item_ids)
     if options.scale is None and not (options.precedent.width or scan.interactions):
         _refuse_outliers(scan, table, options, values)
 
@@ -112,6 +113,19 @@ def _joined(blocks: tuple[pa.Array, ...], table: Table) -> pa.Array:
 
 def _could_be_ratings(ids: Ids, values: Array) -> bool:
     return set(ids.text.to_pylist()) <= {f"{value:g}" for value in np.unique(values)}
+
+
+def _refuse_second_header(table: Table, reading: Reading, user_ids: Ids, item_ids: Ids) -> None:
+    """Joined files repeat their header. Without ratings, nothing else shows that it is no row."""
+    names = reading.precedent["names"]
+    if not (table.is_text and names) or "rating" in names:
+        return
+    ids = {"item": item_ids, "user": user_ids}
+    if all(own.find([names[role]])[0] != UNKNOWN for role, own in ids.items()):
+        raise InputError(
+            f"{table.source} has its header again among its rows, so {shown(names['user'])} would "
+            "become a user. Delete the repeated lines."
+        )
 
 
 def _refuse_sizes_line(table: Table, options: ReadOptions, values: Array) -> None:

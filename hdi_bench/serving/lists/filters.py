@@ -100,6 +100,8 @@ def _item_list(source: Any, name: str, model: ModelContents, reading: ReadOption
         return ItemList(source.name, items, users)
     if isinstance(source, Mapping):
         raise InputError(f"{name} is a path, a list of ids or a DataFrame, not a dict.")
+    if isinstance(source, str) and model.item_ids.find([source])[0] != UNKNOWN:
+        raise InputError(f"A single string in {name} is a path. Give the item as [{source!r}].")
     if isinstance(source, str | os.PathLike):
         source = existing_path(source)
     elif not hasattr(source, "columns"):

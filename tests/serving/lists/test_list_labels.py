@@ -1,6 +1,9 @@
 from pathlib import Path
 
 import pandas as pd
+import pytest
+
+import hdi_bench as hb
 
 
 def test_labels_are_joined_by_id_and_stay_text(saved, command):
@@ -30,3 +33,10 @@ def test_the_items_of_an_explanation_get_their_titles(saved, frame):
     found = saved.recommend([1, 2], labels=labels, explain=True)
     assert found.title.tolist() == [f"Film {i}" for i in found.item]
     assert found.because_1_title.tolist() == [f"Film {i}" for i in found.because_1]
+
+
+def test_a_first_column_of_ranks_is_not_taken_for_the_ids(saved, frame):
+    items = sorted(frame.item.unique())
+    labels = pd.DataFrame({"rank": items, "film_no": items[::-1], "title": "A film"})
+    with pytest.raises(hb.InputError, match="could be any of"):
+        saved.recommend(1, labels=labels)
