@@ -210,8 +210,11 @@ class Trained:
     @property
     def ranks_by_rating(self) -> bool:
         """Whether the scorer's own order is that of its predicted ratings."""
-        by_rating = Scorer.ranking_scores, Factors.ranking_scores, Biases.ranking_scores
-        return type(self.scorer).ranking_scores in by_rating
+        kind = type(self.scorer)
+        # A subclass that predicts in its own way still inherits the order of the plain factors.
+        plain = [(base.ranking_scores, base.predict) for base in (Factors, Biases)]
+        is_plain = (kind.ranking_scores, kind.predict) in plain
+        return is_plain or kind.ranking_scores is Scorer.ranking_scores
 
     def top_items(
         self, users: Indices, top: int, rated: Rated, threads: int = 1, rules: ListRules = NO_RULES

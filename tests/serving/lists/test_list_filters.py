@@ -1,3 +1,4 @@
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -209,3 +210,14 @@ def test_the_default_order_is_saved_and_an_older_model_keeps_its_own(saved):
     older = hb.load_model(Path(__file__).parents[2] / "formats/models-2/als-with-ratings.npz")
     assert older.recommend().equals(older.recommend(order="rating"))
     assert not older.recommend().equals(older.recommend(order="likely"))
+
+
+def test_the_order_by_rating_follows_a_subclass_that_predicts_in_its_own_way(fitted):
+    class Contrary(hb.Factors):
+        def predict(self, users, items, times):
+            return 6 - super().predict(users, items, times)
+
+    model = fitted("als")
+    scorer = Contrary(**{f.name: getattr(model.trained.scorer, f.name) for f in fields(Contrary)})
+    model = replace(model, trained=replace(model.trained, scorer=scorer))
+    assert model.recommend(1, top=30, order="rating").prediction.is_monotonic_decreasing
