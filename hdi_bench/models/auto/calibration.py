@@ -40,6 +40,18 @@ def calibrate(
     return replace(scorer, blend=blend, gates=gates, half_widths=_half_widths(sizes, scorer))
 
 
+def no_wider_than(calibrated: Refined, final: Refined, users: Indices, items: Indices) -> Refined:
+    """Return `final`, with intervals on these pairs that are on average no wider than they were.
+
+    The longer a chain runs, the further its rows drift in ways that change no prediction. That
+    raises their variance, but not the errors.
+    """
+    before, after = (scorer.deviations(users, items).sum() for scorer in (calibrated, final))
+    if after <= before:
+        return final
+    return replace(final, half_widths=final.half_widths * (before / after))
+
+
 def _ranges(contexts: Floats) -> Floats:
     """A weight is never extrapolated to contexts that the calibration set hardly has."""
     if not len(contexts):

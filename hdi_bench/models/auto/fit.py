@@ -10,7 +10,7 @@ from hdi_bench.evaluation.edges import observations
 from hdi_bench.kernels.row_layout import BIAS_LANES, RowLayout, Side
 from hdi_bench.models.auto.assembly import assemble
 from hdi_bench.models.auto.average import Average
-from hdi_bench.models.auto.calibration import calibrate
+from hdi_bench.models.auto.calibration import calibrate, no_wider_than
 from hdi_bench.models.auto.chain import Chain
 from hdi_bench.models.auto.frame import Frame
 from hdi_bench.models.auto.implicit_svd import Features, ImplicitSvd
@@ -91,7 +91,8 @@ def _sample(
         if monitor.add_round(average) < plan.tolerance and average.rounds >= plan.min_rounds:
             task.trace.stop_reason = "converged"
             break
-    return average, assemble(average, frame, task.train, use_time, calibrated=scorer)
+    final = assemble(average, frame, task.train, use_time, calibrated=scorer)
+    return average, no_wider_than(scorer, final, held.users, held.items)
 
 
 def _start(chain: Chain, by_user: RowRatings) -> tuple[Average, "_Monitor"]:

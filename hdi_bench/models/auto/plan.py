@@ -47,7 +47,7 @@ class Plan:
         sizes = [int(np.count_nonzero(c)) for c in (ratings.user_counts, ratings.item_counts)]
         per_row = len(ratings) / sum(sizes)
         is_dense = per_row >= _DENSE
-        width = min(1.75 * len(ratings) ** 0.25, 12 + per_row, min(sizes) / 3, 128)
+        width = min(1.75 * len(ratings) ** 0.25, 12 + per_row, max(min(sizes) / 3, 32), 128)
         vectors = round(max(width / LANES, 2) * effort**0.3)
         # Sparse data gets fewer components, so that their memory follows the number of ratings.
         affordable = max(16 * per_row, 4e6 / sum(sizes))

@@ -234,3 +234,12 @@ def test_ml_1m_ranking_and_intervals(real_data):
     lists = trained.top_items(users, 50, (seen.user_starts, seen.items))
     assert ranking_quality(lists, liked, ["recall@50"])["recall@50"] >= 0.38
     assert 0.88 <= coverage(trained, split.test, 0.9) <= 0.92
+
+
+def test_few_items_with_many_factors_and_little_noise():
+    random, ratings = np.random.default_rng(0), synthesize(1000, 45, 40_000)
+    truth = random.normal(size=(1000, 20)) @ random.normal(size=(20, 45)) / 20**0.5
+    split = split_of(with_values(ratings, random.normal(truth[ratings.users, ratings.items], 0.03)))
+    trained = fit(split.train, effort=1)
+    assert rmse(trained, split.test) < 0.2
+    assert coverage(trained, split.test, 0.9) == pytest.approx(0.9, abs=0.04)
