@@ -62,7 +62,7 @@ def as_commands(name: str, folder: Path) -> Iterator[tuple[str, str]]:
     commands = {
         "predict 1M pairs": ("predict", "m.npz", "pairs.csv", "--out", "out.csv"),
         "recommend for one": ("recommend", "m.npz", "--user", "1"),
-        "for all": ("recommend", "m.npz", "--out", "out.csv"),
+        "for all": ("recommend", "m.npz", "--out", "lists.csv"),
         "with fold-in": ("recommend", "m.npz", "--ratings", "new.csv"),
     }
     times = fastest({what: lambda a=a: command(*a, cwd=folder) for what, a in commands.items()}, 3)

@@ -84,7 +84,7 @@ class Method:
     def memory(self, ratings: Ratings, features: FeatureTables) -> int:
         """Return an upper estimate of the bytes that training on this data takes."""
         # Every model also gets counts, a fallback for cold pairs, and its validation errors.
-        common = 80 * (ratings.n_users + ratings.n_items) + 4 * len(ratings)
+        common = 80 * (ratings.n_users + ratings.n_items) + 8 * len(ratings)
         tables = [table for table in features if table is not None]
         return common + max(
             model.memory(ratings) + sum(map(model.feature_memory, tables))
