@@ -78,11 +78,13 @@ def _sample(
     """Burn in and calibrate without the calibration set, and go on with all ratings."""
     task, plan = chain.task, chain.plan
     rest, held = _set_aside(task)
-    chain.observe(frame.by_user(rest))
+    seen = frame.by_user(rest)
+    chain.observe(seen)
     average, monitor = _start(chain, by_user)
-    if not plan.is_dense and add_missed_pattern(average, frame.by_user(rest), frame.by_user(held)):
-        chain.observe(frame.by_user(rest))
+    if not plan.is_dense and add_missed_pattern(average, seen, frame.by_user(held)):
+        chain.observe(seen)
         average, monitor = _start(chain, by_user)
+    del seen  # assembling is the peak of memory
     scorer = assemble(average, frame, rest, use_time, calibrated=None)
     scorer = calibrate(scorer, held.users, held.items, held.times, frame.targets(held))
     chain.observe(by_user)

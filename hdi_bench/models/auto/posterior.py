@@ -21,9 +21,15 @@ if TYPE_CHECKING:
 
 WEIGHT_DEGREES = (12, 24)
 """A user's and an item's noise level is shrunk to the common one as if by this many ratings."""
+USER_TABLES = ("user_rows", "user_noise", "user_variance", "user_exposure", "new_item_offsets")
 FAVOURITE_SLOPE = 2.4  # log odds of a favourite, per standard unit of predicted rating
 _MIN_EXPOSURE = np.float32(1e-6)
 _AFTER_ALL_OTHERS = np.float32(1e-18)
+
+
+def with_new_ids(table: Array, count: int) -> Array:
+    """Return a copy of `table` for `count` ids, in which each new one has UNKNOWN's entry."""
+    return np.concatenate([table, np.repeat(table[:1], count + 1 - len(table), axis=0)])
 
 
 def count_features(counts: Offsets) -> Floats:
@@ -128,15 +134,13 @@ class Posterior(Refined):
 
     def fold_in(self, new: Ratings, noise: float) -> Self:
         """Each row is its posterior mean given the items. The model's own noise levels apply."""
-        added = new.n_users + 1 - len(self.user_rows)
         targets = standardise(new.values, self.mean, self.unit)
         rated = np.flatnonzero(new.user_counts)
         starts = np.append(new.user_starts[rated], len(new))
         by_user = RowRatings(starts, new.items + np.int32(1), targets)
         tables: dict[str, Any] = {}
         for name in self._user_tables():
-            old = getattr(self, name)
-            tables[name] = np.concatenate([old, np.repeat(old[:1], added, axis=0)])
+            tables[name] = with_new_ids(getattr(self, name), new.n_users)
         for name, learned in self._learn_users(rated, by_user).items():
             tables[name][rated + 1] = learned
         if self.user_profiles is not None:
@@ -147,8 +151,7 @@ class Posterior(Refined):
 
     def _user_tables(self) -> list[str]:
         """The fields with a row for each user."""
-        names = ["user_rows", "user_noise", "user_variance", "user_exposure", "new_item_offsets"]
-        return names if self.user_profiles is None else [*names, "user_profiles"]
+        return [*USER_TABLES] if self.user_profiles is None else [*USER_TABLES, "user_profiles"]
 
     def without_users(self) -> Self:
         per_user = self._user_tables()

@@ -15,7 +15,7 @@ from hdi_bench.models.auto.feature_regression import centre_of
 from hdi_bench.models.auto.increment import Belief, moved_rows
 from hdi_bench.models.auto.new_priors import Growth, shift_items, shift_users
 from hdi_bench.models.auto.newcomers import with_newcomers
-from hdi_bench.models.auto.posterior import WEIGHT_DEGREES, Posterior
+from hdi_bench.models.auto.posterior import USER_TABLES, WEIGHT_DEGREES, Posterior, with_new_ids
 from hdi_bench.models.auto.profiles import LOG_COUNT
 from hdi_bench.models.solver_input import RowRatings, mean_and_unit, standardise
 from hdi_bench.models.task import Task
@@ -25,8 +25,7 @@ _MOST_GROWTH = 1.125  # since the sampler ran: beyond it, sampling again is clea
 _MOST_SPREAD_CHANGE = 0.1  # the priors, the noise and the intervals were learned for the old spread
 _MOST_SURPRISE = 0.05  # for each sampled rating
 _FEWEST_RATINGS = 20_000  # sampling fewer takes less than a second
-_PER_USER = ("user_rows", "user_noise", "user_variance", "user_exposure", "new_item_offsets")
-_PER_ITEM = (
+_ITEM_TABLES = (
     *("item_rows", "item_noise", "item_variance", "item_exposure", "item_effects"),
     *("popularity_weights", "group_residuals"),
 )
@@ -107,10 +106,9 @@ def _belief(tables: dict[str, Any], side: Side, growth: Growth, earlier: Floats)
 def _padded_tables(previous: Posterior, train: Ratings) -> dict[str, Any]:
     """Copies of the fields, in which a new user or item has the entries of UNKNOWN."""
     tables = {field.name: getattr(previous, field.name) for field in fields(Posterior)}
-    for names, count in ((_PER_USER, train.n_users), (_PER_ITEM, train.n_items)):
+    for names, count in ((USER_TABLES, train.n_users), (_ITEM_TABLES, train.n_items)):
         for name in names:
-            table = tables[name]
-            tables[name] = np.concatenate([table, np.repeat(table[:1], count + 1 - len(table), 0)])
+            tables[name] = with_new_ids(tables[name], count)
     starts = tables["co_rated_starts"]
     tables["co_rated_starts"] = np.pad(starts, (0, train.n_items + 2 - len(starts)), mode="edge")
     tables["group_residuals"] = as_rows(tables["group_residuals"])
